@@ -1,0 +1,3 @@
+from fanetd.cli import main
+
+main()

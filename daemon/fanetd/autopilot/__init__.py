@@ -1,0 +1,1 @@
+"""Understands an autopilot's MAVLink. Like the core, it has no I/O and no clock."""

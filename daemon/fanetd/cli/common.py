@@ -1,0 +1,18 @@
+"""Options and output that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+state_dir_option = click.option(
+    "--state-dir", type=Path, metavar="DIR", help="The daemon's, if it was given one."
+)
+
+
+def format_table(rows: Sequence[Sequence[object]]) -> str:
+    """Aligned columns; None is shown as a dash."""
+    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -1,0 +1,47 @@
+import asyncio
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fanetd.config import load_config
+
+
+def _parse_position(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("give LAT,LON,ALT, such as 51.5,-0.12,35") from None
+
+
+@click.command()
+@click.option("--interface", metavar="IF", help="The radio. Its IPv4 address is this node's name.")
+@click.option("--key-file", metavar="PATH", help="The swarm key, from `fanetd keygen`.")
+@click.option(
+    "--mavlink",
+    metavar="ENDPOINT",
+    help="The autopilot: udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or serial:DEVICE:BAUD.",
+)
+@click.option("--system-id", type=int, help="This vehicle's, if others share its MAVLink stream.")
+@click.option(
+    "--position",
+    metavar="LAT,LON,ALT",
+    callback=_parse_position,
+    help="For a ground node: degrees, and metres above sea level.",
+)
+@click.option("--mesh", metavar="PREFIX", help="The swarm's addresses.  [default: the interface's]")
+@click.option(
+    "--state-dir", metavar="DIR", help="Holds the control socket.  [default: /run/fanetd]"
+)
+@click.option("--protocol", metavar="NAME", help="[default: predictive]")
+@click.option("--policy", metavar="NAME", help="[default: formula]")
+@click.option("--config", type=Path, metavar="FILE", help="TOML. Flags override it.")
+def run(config: Path | None, **flags: Any) -> None:
+    """Run the router on this machine, until SIGTERM or Ctrl-C."""
+    settings = load_config(config, flags)
+    logging.basicConfig(format="%(levelname)s %(message)s")
+    logging.getLogger("fanetd").setLevel(logging.INFO)
+    from fanetd.daemon import Daemon
+
+    asyncio.run(Daemon(settings).run())

@@ -1,0 +1,58 @@
+"""The daemon's configuration: a TOML file, with flags on top. See docs/configuration.md."""
+
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from fanetd.core.settings import Routing
+from fanetd.errors import UserError
+from fanetd.files import read_toml, validate
+
+DEFAULT_PORT = 6737
+_PATH_KEYS = ("key_file", "state_dir")
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    version: Literal[1] = 1
+    interface: Annotated[str, Meta(pattern=r"^[^/\s]{1,15}$")]
+    key_file: str
+    mavlink: str | None = None
+    system_id: Annotated[int, Meta(ge=1, le=255)] | None = None
+    position: (
+        tuple[
+            Annotated[float, Meta(ge=-90, le=90)],
+            Annotated[float, Meta(ge=-180, le=180)],
+            Annotated[float, Meta(ge=-1000, le=100_000)],
+        ]
+        | None
+    ) = None
+    state_dir: str | None = None
+    protocol: str = "predictive"
+    policy: str = "formula"
+    port: Annotated[int, Meta(ge=1, le=65535)] = DEFAULT_PORT
+    mesh: str | None = None
+    station_counters: str | None = None
+    routing: Routing = Routing()
+
+    def __post_init__(self) -> None:
+        if self.position and self.mavlink:
+            raise ValueError("give either `position` or `mavlink`, not both")
+        try:
+            if self.mesh and not 8 <= IPv4Network(self.mesh).prefixlen <= 30:
+                raise ValueError("its length must be 8 to 30")
+        except ValueError as error:
+            raise ValueError(f"`mesh` must be a prefix such as 10.77.0.0/24: {error}") from None
+
+
+def load_config(path: Path | None, flags: dict[str, Any]) -> Config:
+    values = read_toml(path) if path else {}
+    for key in _PATH_KEYS:
+        if path and isinstance(values.get(key), str):
+            values[key] = str(path.parent / values[key])
+    values |= {key: value for key, value in flags.items() if value is not None}
+    for key in ("interface", "key_file"):
+        if key not in values and values.keys() <= set(Config.__struct_fields__):
+            raise UserError(f"give --{key.replace('_', '-')}, or `{key}` in the configuration")
+    return validate(values, Config, path or "the command line")

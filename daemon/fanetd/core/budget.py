@@ -1,0 +1,55 @@
+"""A cap on the airtime that one node spends on control traffic."""
+
+# Estimates for 802.11g at its robust rates. On another radio the cap still bounds bytes.
+PREAMBLE_S = 30e-6
+HEADER_BYTES = 64
+BROADCAST_S_PER_BYTE = 8 / 6e6
+UNICAST_S_PER_BYTE = 8 / 12e6
+ACK_S = 38e-6
+
+SMALL_SWARM = 10
+SMALL_SWARM_SHARE = 1.7e-3
+SHARE_PER_FURTHER_NODE = 0.1e-3
+LARGEST_SHARE = 8e-3
+SAVED_S = 4.0
+
+
+def broadcast_airtime(size: int) -> float:
+    return PREAMBLE_S + (HEADER_BYTES + size) * BROADCAST_S_PER_BYTE
+
+
+def unicast_airtime(size: int, attempts: float) -> float:
+    return attempts * (PREAMBLE_S + (HEADER_BYTES + size) * UNICAST_S_PER_BYTE) + ACK_S
+
+
+class AirtimeBudget:
+    """A token bucket in seconds of airtime, which urgent frames may overdraw."""
+
+    def __init__(self, ms_per_s: float | None, now: float) -> None:
+        self._fixed = ms_per_s is not None
+        self.share = SMALL_SWARM_SHARE if ms_per_s is None else ms_per_s / 1000
+        self.spent = 0.0
+        self._balance = self.share * SAVED_S
+        self._updated = now
+
+    def fit_swarm(self, nodes: int) -> None:
+        """A larger swarm has more to say in each hello."""
+        if not self._fixed:
+            further = max(0, nodes - SMALL_SWARM)
+            self.share = min(LARGEST_SHARE, SMALL_SWARM_SHARE + further * SHARE_PER_FURTHER_NODE)
+
+    def level(self, now: float) -> float:
+        """1 when full, 0 when empty, and -1 at the limit of the overdraft."""
+        full = self.share * SAVED_S
+        self._balance = min(full, self._balance + (now - self._updated) * self.share)
+        self._updated = now
+        return self._balance / full
+
+    def spend(self, airtime: float) -> None:
+        self._balance -= airtime
+        self.spent += airtime
+
+    def affordable_interval(self, airtime: float, now: float) -> float:
+        """How often a frame of this length may repeat, leaving more aside as savings fall."""
+        portion = 0.65 + 0.4 * max(-1.0, self.level(now))
+        return airtime / (self.share * portion)

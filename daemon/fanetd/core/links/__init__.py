@@ -1,0 +1,1 @@
+"""What a node believes about its radio links. Shared by every protocol."""

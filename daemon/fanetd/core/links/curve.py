@@ -1,0 +1,111 @@
+"""Learns how the delivery of hellos falls with distance, pooled over all links.
+
+The curve is `top * Phi((reach - distance) / (softness * reach))`. One family covers a hard
+edge (softness near 0) and fading (0.27 matches Nakagami m = 2 within two points).
+
+A hello is a sample only if the one before or after it was heard. A link that a building cuts
+then adds one miss, not hundreds, so the curve describes open air.
+"""
+
+from math import erfc, exp, log, sqrt
+
+import numpy as np
+
+BINS_PER_E = 64
+BINS = 768  # to 160 km
+SAMPLES_PER_BIN = 60
+HALF_LIFE_S = 180.0
+FEWEST_SAMPLES = 8
+ASSUMED_SOFTNESS = 0.1
+MIN_CHANCE = 1e-4
+SQRT_HALF = sqrt(0.5)
+
+# The hypotheses. Reach and distance are counted in bins from the furthest hello heard.
+_REACHES = np.arange(-64, 33)
+_DISTANCES = np.arange(-160, 33)
+_SOFTNESS = np.repeat([0.008, 0.02, 0.05, 0.1, 0.16, 0.22, 0.28, 0.36, 0.46], 4)
+_TOP = np.tile([0.995, 0.98, 0.94, 0.85], len(_SOFTNESS) // 4)
+_LOG_PRIOR = np.tile([0.0, 0.0, -0.5, -1.5], len(_SOFTNESS) // 4) - np.abs(_REACHES[:, None]) / 16
+# Neighbouring samples share a hello, and samples of one link share its quirks.
+_EVIDENCE_PER_SAMPLE = 0.5
+
+
+def _log_likelihoods() -> tuple[np.ndarray, np.ndarray]:
+    """Per offset of distance from reach and per shape: the log chance of a hit, of a miss."""
+    offsets = np.arange(_DISTANCES[0] - _REACHES[-1], _DISTANCES[-1] - _REACHES[0] + 1)
+    beyond = np.expm1(offsets / BINS_PER_E)[:, None] / _SOFTNESS
+    chance = np.maximum(_TOP * np.vectorize(erfc)(beyond * SQRT_HALF) / 2, 0.002)
+    return np.log(chance).astype(np.float32), np.log1p(-chance).astype(np.float32)
+
+
+_KERNELS = _log_likelihoods()
+_PADDING = len(_REACHES) - 1
+
+
+class DeliveryCurve:
+    def __init__(self, assumed_range: float | None) -> None:
+        self.known = self._assumed = assumed_range is not None
+        self.reach = assumed_range or 0.0
+        self.reach_error = 0.0
+        self.softness = ASSUMED_SOFTNESS
+        self.top = 0.98
+        self.furthest = 0.0
+        self._counts = np.zeros((2, BINS - _DISTANCES[0] + _DISTANCES[-1]), np.float32)
+        self._hits, self._misses = (memoryview(row) for row in self._counts)
+        self._first_bin = -int(_DISTANCES[0])
+        self._new_samples = 0
+        self._fits = 0
+        self._fitted_at = 0.0
+
+    def chance(self, distance: float) -> float:
+        """The chance that one broadcast crosses this distance in open air."""
+        beyond = (distance / self.reach - 1) / self.softness
+        return self.top * erfc(beyond * SQRT_HALF) / 2 + MIN_CHANCE
+
+    def sample(self, distance: float, hits: int, misses: int) -> None:
+        index = self._first_bin + min(BINS - 1, int(log(distance) * BINS_PER_E + 0.5))
+        self._hits[index] += hits
+        self._misses[index] += misses
+        self._new_samples += hits + misses
+        if hits and distance > self.furthest:
+            self.furthest = distance
+
+    def refit(self, now: float) -> None:
+        """Fit again if it is worth it: often at first, and whenever the curve is outflown."""
+        wait = 0.5 if self.chance_is_outflown() else min(8.0, 0.4 * self._fits)
+        if self._assumed or self._new_samples < FEWEST_SAMPLES or now - self._fitted_at < wait:
+            return
+        if self._fits:
+            self._counts *= 0.5 ** (min(now - self._fitted_at, 60.0) / HALF_LIFE_S)
+        # A hovering pair must not outvote every other distance.
+        self._counts *= SAMPLES_PER_BIN / np.maximum(self._counts.sum(0), SAMPLES_PER_BIN)
+        self._new_samples = 0
+        self._fitted_at = now
+        self._fits += 1
+        # One node with a wild position must not move the search off the bulk of the samples.
+        heard = self._counts[0].cumsum()
+        if heard[-1]:
+            self._fit(int(heard.searchsorted(heard[-1] * 0.97)))
+
+    def chance_is_outflown(self) -> bool:
+        return self.known and self.furthest > self.reach * (1 + 4 * self.softness)
+
+    def _fit(self, anchor: int) -> None:
+        padded = np.zeros((2, len(_DISTANCES) + 2 * _PADDING), np.float32)
+        padded[:, _PADDING:-_PADDING] = self._counts[:, anchor + _DISTANCES]
+        windows = padded[:, _WINDOWS]
+        evidence = windows[0] @ _KERNELS[0] + windows[1] @ _KERNELS[1]
+        belief = evidence * _EVIDENCE_PER_SAMPLE + _LOG_PRIOR
+        belief = np.exp(belief - belief.max())
+        belief /= belief.sum()
+        of_reach, of_shape = belief.sum(1), belief.sum(0)
+        mean = float(of_reach @ _REACHES)
+        self.reach = exp((anchor - self._first_bin + mean) / BINS_PER_E)
+        self.reach_error = self.reach * sqrt(of_reach @ (_REACHES - mean) ** 2) / BINS_PER_E
+        self.softness = float(of_shape @ _SOFTNESS)
+        self.top = float(of_shape @ _TOP)
+        self.furthest = 0.0
+        self.known = True
+
+
+_WINDOWS = np.arange(len(_REACHES))[:, None] + np.arange(len(_KERNELS[0]))

@@ -1,0 +1,1 @@
+"""Where a node is and where it is going."""

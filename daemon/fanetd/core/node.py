@@ -1,0 +1,236 @@
+"""One router. The daemon and the simulator drive it through the same few methods.
+
+After `receive`, `on_counters` or `on_timer`, a host carries out `take_outputs()` and arranges
+to call `on_timer` at `next_deadline()`. Time is in seconds on any clock that never steps.
+"""
+
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+from math import inf
+from random import Random
+
+from fanetd.core.budget import AirtimeBudget, broadcast_airtime, unicast_airtime
+from fanetd.core.links.counters import StationCounters
+from fanetd.core.links.link import Link
+from fanetd.core.links.probes import Prober
+from fanetd.core.links.radio import RadioModel
+from fanetd.core.links.table import LinkTable
+from fanetd.core.motion.tracker import Tracker
+from fanetd.core.outputs import Output, Pin, Send, SetRoute
+from fanetd.core.policies.base import Policy
+from fanetd.core.protocols.base import Protocol
+from fanetd.core.settings import Routing
+from fanetd.core.wire import envelope
+from fanetd.core.wire.gate import GREETING, Gate
+from fanetd.core.wire.sections import (
+    BEACON,
+    GREETINGS,
+    HELLO,
+    MESSAGE,
+    PROBE,
+    PROBE_REPLY,
+    SECTION_HEADER,
+    BadFrame,
+    Sections,
+)
+
+IP_AND_UDP_BYTES = 28
+MOTION_AND_BEACON_BYTES = 48
+JITTER = 0.15
+LONGEST_INTERVAL_S = 10.0
+EARLY_HELLO_GAP_S = 0.015
+GREETING_DELAY_S = (0.001, 0.015)
+TIDY_EVERY_S = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Interface:
+    name: str
+    address: int
+    mesh: IPv4Network
+    """Only nodes in this network are listened to or routed to."""
+    link_address: bytes
+    mtu: int = 1500
+
+
+class Node:
+    def __init__(
+        self,
+        interface: Interface,
+        swarm_key: bytes,
+        protocol: type[Protocol],
+        policy: Policy,
+        tracker: Tracker,
+        settings: Routing,
+        rng: Random,
+        now: float,
+    ) -> None:
+        """`rng` draws the boot id, so on an aircraft it must be a `SystemRandom`."""
+        self.interface = interface
+        self.address = interface.address
+        self.policy = policy
+        self.settings = settings
+        self.rng = rng
+        self.tracker = tracker
+        self.radio = RadioModel(settings.assumed_range_m)
+        self.budget = AirtimeBudget(settings.airtime_ms_per_s, now)
+        self.routes: dict[int, Link] = {}
+        self.dropped: Counter[str] = Counter()
+        self.hellos_sent = 0
+        self.route_changes = 0
+
+        self._room = interface.mtu - IP_AND_UDP_BYTES - envelope.OVERHEAD
+        self._first_host = int(interface.mesh.network_address) + 1
+        self._last_host = int(interface.mesh.broadcast_address) - 1
+        self._gate = Gate(swarm_key, self.address, rng, now)
+        self._prober = Prober(self.radio, self.budget, self._room - SECTION_HEADER, self._send)
+        self.links = LinkTable(
+            interface.name, self.address, self.radio, self._prober, settings.look_ahead_s
+        )
+        self._outputs: list[Output] = []
+        self._routes_changed = False
+        self._hello_at = now + rng.uniform(0, 0.05)
+        self._last_hello_at = self._tidy_at = -inf
+        self._hello_airtime = broadcast_airtime(100)
+        self._protocol_tag = zlib.crc32(protocol.name.encode()) % 256
+        self.protocol = protocol(self)
+
+    # What the host calls.
+
+    def receive(self, datagram: bytes, source: int, now: float) -> None:
+        try:
+            if not self.accepts(source):
+                raise BadFrame("own_address" if source == self.address else "outside_mesh")
+            sections = self._gate.open(datagram, source, now)
+            if BEACON in sections:
+                self._receive_hello(sections, source, now)
+            elif link := self.links.known.get(source):
+                self._receive_other(sections, link, now)
+        except BadFrame as refusal:
+            self.dropped[refusal.args[0]] += 1
+        if self._gate.greeting_is_urgent:
+            self._gate.greeting_is_urgent = False
+            if self.budget.level(now) > 0 or not self.routes:
+                soon = self.earliest_hello(now) + self.rng.uniform(*GREETING_DELAY_S)
+                self._hello_at = min(self._hello_at, soon)
+
+    def on_counters(self, stations: list[StationCounters], now: float) -> None:
+        if self.links.take_counters(stations):
+            self.protocol.on_link_change(now)
+
+    def on_timer(self, now: float) -> None:
+        unanswered = now >= self._prober.deadline and self._prober.expire(now)
+        if self.links.notice_silence(now) or unanswered:
+            self.protocol.on_link_change(now)
+        if now >= self._hello_at:
+            self.send_hello(now)
+        if now >= self.protocol.deadline:
+            self.protocol.deadline = inf
+            self.protocol.on_timer(now)
+
+    def next_deadline(self) -> float:
+        return min(
+            self._hello_at, self.protocol.deadline, self._prober.deadline, self.links.deadline()
+        )
+
+    def take_outputs(self) -> list[Output]:
+        if self._routes_changed:
+            self._routes_changed = False
+            next_hops = set(self.routes.values())
+            for link in self.links.known.values():
+                link.in_use = link in next_hops
+        outputs, self._outputs = self._outputs, []
+        return outputs
+
+    # What a protocol calls.
+
+    def accepts(self, address: int) -> bool:
+        return self._first_host <= address <= self._last_host and address != self.address
+
+    def set_route(self, destination: int, link: Link | None) -> None:
+        """Route to a node over a link, or stop routing to it."""
+        if self.routes.get(destination) is link or not self.accepts(destination):
+            return
+        if link:
+            self.routes[destination] = link
+        else:
+            del self.routes[destination]
+        self.route_changes += 1
+        self._routes_changed = True
+        next_hop = link.address if link else None
+        self._outputs.append(SetRoute(destination, 32, next_hop, self.interface.name))
+
+    def send_message(self, payload: bytes, link: Link | None, now: float) -> None:
+        """Send a payload outside any hello: to one neighbour, or to all if `link` is None."""
+        self._send({MESSAGE: payload}, link, now)
+
+    def earliest_hello(self, now: float) -> float:
+        """When the airtime budget next allows an early hello."""
+        gap = EARLY_HELLO_GAP_S
+        if (level := self.budget.level(now)) < 0:
+            gap += self._hello_airtime / self.budget.share * -level * 1.5
+        return max(now, self._last_hello_at + gap)
+
+    def send_hello(self, now: float) -> None:
+        if now >= self._tidy_at:
+            self._tidy(now)
+        if self.settings.use_position:
+            self.links.own_motion = self.tracker.forecast(now)
+        reserved = MOTION_AND_BEACON_BYTES + 2 * GREETING.size + 2 * len(self.links.live)
+        payload = self.protocol.hello(self._room - reserved, now)
+
+        affordable = self.budget.affordable_interval(self._hello_airtime, now)
+        interval = min(LONGEST_INTERVAL_S, max(self.protocol.hello_interval(now), affordable))
+        interval *= 1 + JITTER * (2 * self.rng.random() - 1)
+        sections = self.links.describe_self(
+            self._protocol_tag, self.interface.link_address, interval, now
+        )
+        sections[HELLO] = payload
+        used = sum(map(len, sections.values())) + SECTION_HEADER * (len(sections) + 1)
+        if greetings := self._gate.take_greetings(max(GREETING.size, self._room - used), now):
+            sections[GREETINGS] = greetings
+        self._hello_airtime = broadcast_airtime(used + envelope.OVERHEAD)
+        self._last_hello_at, self._hello_at = now, now + interval
+        self.hellos_sent += 1
+        self._send(sections, None, now)
+
+    def _send(self, sections: Sections, link: Link | None, now: float) -> None:
+        to = link.address if link else None
+        datagram = self._gate.seal(sections, to, now)
+        size = len(datagram)
+        self.budget.spend(unicast_airtime(size, link.attempts) if link else broadcast_airtime(size))
+        self._outputs.append(Send(self.interface.name, to, datagram))
+
+    def _receive_hello(self, sections: Sections, source: int, now: float) -> None:
+        link, link_address, changed = self.links.hear(source, sections, self._protocol_tag, now)
+        if link_address != link.link_address:
+            link.link_address = link_address
+            self._outputs.append(Pin(link.interface, source, link_address))
+        else:
+            self._prober.on_hello(link, now)
+        self.protocol.on_hello(link, sections.get(HELLO, b""), now)
+        if changed:
+            self.protocol.on_link_change(now)
+
+    def _receive_other(self, sections: Sections, link: Link, now: float) -> None:
+        if PROBE in sections:
+            self._prober.answer(link, sections[PROBE], now)
+        if PROBE_REPLY in sections:
+            self._prober.on_reply(link, sections[PROBE_REPLY], now)
+        if MESSAGE in sections:
+            self.protocol.on_message(link, sections[MESSAGE], now)
+        if link.due < inf:
+            was_priced_as_doubtful = link.priced_as_doubtful
+            link.prove_alive()
+            if was_priced_as_doubtful:
+                self.protocol.on_link_change(now)
+
+    def _tidy(self, now: float) -> None:
+        self._tidy_at = now + TIDY_EVERY_S
+        self.radio.refit(now)
+        for link in self.links.forget_departed(now):
+            for destination in [each for each, via in self.routes.items() if via is link]:
+                self.set_route(destination, None)
+            self._outputs.append(Pin(link.interface, link.address, None))

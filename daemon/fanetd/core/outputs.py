@@ -1,0 +1,31 @@
+"""What the core asks its host to do. Addresses are IPv4 addresses as integers."""
+
+from msgspec import Struct
+
+
+class Send(Struct, frozen=True, gc=False):
+    """Transmit to one neighbour directly, or to all in range if `to` is None."""
+
+    interface: str
+    to: int | None
+    datagram: bytes
+
+
+class SetRoute(Struct, frozen=True, gc=False):
+    """Replace the route to a prefix, or withdraw it if `next_hop` is None."""
+
+    prefix: int
+    length: int
+    next_hop: int | None
+    interface: str
+
+
+class Pin(Struct, frozen=True, gc=False):
+    """Fix a neighbour's link address so that no packet waits for ARP; None releases it."""
+
+    interface: str
+    address: int
+    link_address: bytes | None
+
+
+Output = Send | SetRoute | Pin

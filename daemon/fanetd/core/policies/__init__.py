@@ -1,0 +1,1 @@
+"""Policies score the next hops that a protocol holds safe."""

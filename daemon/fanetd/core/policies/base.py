@@ -1,0 +1,32 @@
+"""The interface between a protocol and a policy."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanetd.core.links.link import Link
+
+Matrix = NDArray[np.float64]
+
+
+@dataclass(slots=True)
+class Candidates:
+    """Every choice of one decision round: a row per link and a column per destination."""
+
+    links: list[Link]
+    destinations: tuple[int, ...]
+    path_cost: Matrix
+    """The link's cost plus what the neighbour announced; infinite where the hop is unsafe."""
+    hops: NDArray[np.uint8]
+    """From the neighbour to the destination."""
+    current: NDArray[np.bool_]
+    """True where the link is the next hop now."""
+    now: float
+
+
+class Policy(ABC):
+    @abstractmethod
+    def score(self, candidates: Candidates) -> Matrix:
+        """A score per candidate. The lowest safe one in each column becomes the next hop."""

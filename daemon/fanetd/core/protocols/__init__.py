@@ -1,0 +1,1 @@
+"""Protocols decide what nodes tell each other and which next hops are candidates."""

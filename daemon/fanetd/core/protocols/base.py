@@ -1,0 +1,51 @@
+"""The interface between a node and its routing protocol."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from math import inf
+from typing import TYPE_CHECKING, ClassVar
+
+from fanetd.core.links.link import Link
+
+if TYPE_CHECKING:
+    from fanetd.core.node import Node
+
+
+class Protocol(ABC):
+    """The node seals frames, measures links and paces hellos; the protocol does the rest.
+
+    It acts through `self.node`. A payload that it cannot read should raise `BadFrame`.
+    """
+
+    name: ClassVar[str]
+    """Nodes ignore hellos of a protocol with another name."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.deadline = inf
+        """When `on_timer` should next be called."""
+
+    @abstractmethod
+    def hello(self, room: int, now: float) -> bytes:
+        """The payload, of at most `room` bytes, for the hello that is about to be sent."""
+
+    @abstractmethod
+    def on_hello(self, link: Link, payload: bytes, now: float) -> None:
+        """A neighbour's hello has arrived, and `link` already reflects it."""
+
+    def hello_interval(self, now: float) -> float:
+        """The wished-for time to the next hello. The airtime budget may lengthen it."""
+        return 0.5
+
+    def on_message(self, link: Link, payload: bytes, now: float) -> None:
+        """A neighbour has called `send_message`."""
+        return
+
+    def on_link_change(self, now: float) -> None:
+        """A link has appeared, or a next hop has come into doubt or out of it."""
+        return
+
+    def on_timer(self, now: float) -> None:
+        """`deadline` has come, and has been reset to infinity."""
+        return

@@ -1,0 +1,1 @@
+"""The default protocol: a path vector priced by predicted link delivery."""

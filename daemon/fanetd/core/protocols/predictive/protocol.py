@@ -1,0 +1,145 @@
+"""When `predictive` thinks and speaks: on every hello, and early when it matters."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING
+
+from fanetd.core.links.link import Link
+from fanetd.core.protocols.base import Protocol
+from fanetd.core.protocols.predictive.advert import (
+    NONE,
+    PATH,
+    Advert,
+    pack_advert,
+    realign,
+    unpack_advert,
+)
+from fanetd.core.protocols.predictive.routes import Plan, Routes
+from fanetd.core.wire.addresses import MAX_NODES
+from fanetd.core.wire.sections import BadFrame
+
+if TYPE_CHECKING:
+    from fanetd.core.node import Node
+
+CALM_INTERVAL_S = 0.45
+SEEKING_INTERVAL_S = 0.1
+CUTS_THAT_HALVE_THE_INTERVAL = 0.015  # per link and second
+URGENT = 0.1
+REVIEW_DELAY_S = (0.002, 0.012)
+FORGET_AFTER_S = 300.0
+TIDY_EVERY_S = 10.0
+
+
+class Predictive(Protocol):
+    name = "predictive"
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self._routes = Routes(node.address, node.policy)
+        self._adverts: dict[int, Advert] = {}
+        self._plan: Plan | None = None
+        self._news = 0
+        self._served: dict[int, list[int]] = {}
+        self._missing = 0
+        self._tidy_at = 0.0
+
+    def hello(self, room: int, now: float) -> bytes:
+        if now >= self._tidy_at:
+            self._tidy(now)
+        plan = self._plan if self._plan and self._plan.time == now else self._make_plan(now)
+        self._plan, self.deadline = None, inf
+        if plan.urgency > URGENT:
+            self._news = (self._news + 1) % 256
+        changes = self._routes.commit(plan)
+        for destination, next_hop in changes:
+            self.node.set_route(destination, self.node.links.known.get(next_hop or 0))
+        if changes:
+            self._index_routes()
+        return pack_advert(self._news, self._routes.roster, self._routes.table, room)
+
+    def hello_interval(self, now: float) -> float:
+        """Hellos come faster where links are often cut, and when cut off from the swarm."""
+        reachable = len(self.node.routes)
+        if reachable <= self._missing:
+            return min(CALM_INTERVAL_S, SEEKING_INTERVAL_S * (1 + reachable / 2))
+        return CALM_INTERVAL_S / (1 + self.node.radio.cuts_per_s / CUTS_THAT_HALVE_THE_INTERVAL)
+
+    def on_hello(self, link: Link, payload: bytes, now: float) -> None:
+        advert = unpack_advert(payload)
+        grown = advert.roster != self._routes.roster.packed and self._enrol(advert, now)
+        if link.address not in self._routes.roster.places:
+            raise BadFrame("too_many_nodes")
+        previous = self._adverts.get(link.address)
+        self._adverts[link.address] = advert
+        if grown or not previous or previous.news != advert.news or self._loops(link, advert):
+            self.on_link_change(now)
+
+    def on_link_change(self, now: float) -> None:
+        # Neighbours react to the same event, so each waits a random moment and may hear
+        # another's answer first.
+        if self.deadline == inf:
+            self.deadline = now + self.node.rng.uniform(*REVIEW_DELAY_S)
+
+    def on_timer(self, now: float) -> None:
+        allowed_at = self.node.earliest_hello(now)
+        if allowed_at > now:
+            self.deadline = allowed_at
+            return
+        self._plan = self._make_plan(now)
+        if self._plan.urgency > URGENT:
+            self.node.send_hello(now)
+        self._plan = None
+
+    def _make_plan(self, now: float) -> Plan:
+        links = [link for link in self.node.links.assess(now) if link.address in self._adverts]
+        tables = [self._aligned(self._adverts[link.address]) for link in links]
+        return self._routes.plan(links, tables, now)
+
+    def _aligned(self, advert: Advert) -> bytes:
+        roster = self._routes.roster
+        if advert.roster != roster.packed:
+            advert.table = realign(advert.table, advert.roster, roster)
+            advert.roster = roster.packed
+        return advert.table
+
+    def _loops(self, link: Link, advert: Advert) -> bool:
+        """Whether the neighbour sends back through us anything that we send to it."""
+        served = self._served.get(link.address)
+        if not served:
+            return False
+        table, own = self._aligned(advert), self._routes.own_place
+        width = len(self._routes.roster.addresses)
+        paths = table[PATH * width :]
+        return own in paths and any(own in paths[place::width] for place in served)
+
+    def _enrol(self, advert: Advert, now: float) -> bool:
+        known = self._routes.roster.places
+        new = [a for a in advert.reachable() if a not in known and self.node.accepts(a)]
+        new = new[: MAX_NODES - len(known)]
+        if new:
+            self._change_roster({*known, *new}, now)
+        return bool(new)
+
+    def _change_roster(self, addresses: set[int], now: float) -> None:
+        self._routes.change_roster(addresses, now)
+        self.node.budget.fit_swarm(len(addresses))
+        self._plan = None
+        self._index_routes()
+
+    def _index_routes(self) -> None:
+        addresses = self._routes.roster.addresses
+        self._served = {}
+        next_hops = self._routes.table[PATH].tobytes()
+        for place, next_hop in enumerate(next_hops):
+            if next_hop != NONE:
+                self._served.setdefault(addresses[next_hop], []).append(place)
+        self._missing = next_hops.count(NONE) - 1
+
+    def _tidy(self, now: float) -> None:
+        self._tidy_at = now + TIDY_EVERY_S
+        neighbours = self.node.links.known
+        self._adverts = {a: advert for a, advert in self._adverts.items() if a in neighbours}
+        departed = self._routes.unheard_since(now - FORGET_AFTER_S) - {*neighbours}
+        if departed - {self.node.address}:
+            self._change_roster({*self._routes.roster.addresses} - departed, now)

@@ -1,0 +1,57 @@
+"""A node's state as plain data, for `fanetd status`."""
+
+from ipaddress import IPv4Address
+from math import inf
+from typing import Any
+
+from fanetd.core.links.link import Link
+from fanetd.core.motion.geodesy import to_geodetic
+from fanetd.core.node import Node
+
+
+def describe_node(node: Node, now: float) -> dict[str, Any]:
+    curve, motion = node.radio.curve, node.links.own_motion
+    return {
+        "address": str(IPv4Address(node.address)),
+        "interface": node.interface.name,
+        "protocol": node.protocol.name,
+        "position": motion and to_geodetic(motion.position_at(now)),
+        "radio": {
+            "hello_range_m": round(curve.reach) if curve.known else None,
+            "data_range_m": round(curve.reach / node.radio.stretch.value) if curve.known else None,
+            "cuts_per_link_minute": round(node.radio.cuts_per_s * 60, 2),
+        },
+        "neighbours": [describe_link(node, link, now) for link in node.links.live],
+        "routes": [
+            {"destination": str(IPv4Address(to)), "next_hop": str(IPv4Address(link.address))}
+            for to, link in sorted(node.routes.items())
+        ],
+        "hellos_sent": node.hellos_sent,
+        "route_changes": node.route_changes,
+        "control_airtime_s": round(node.budget.spent, 3),
+        "dropped": dict(node.dropped),
+    }
+
+
+def describe_link(node: Node, link: Link, now: float) -> dict[str, Any]:
+    lifetime = link.lifetime(node.links.own_motion, now)
+    return {
+        "address": str(IPv4Address(link.address)),
+        "state": _state(link),
+        "distance_m": link.distance and round(link.distance),
+        "hello_delivery": round(link.hello_chance, 3),
+        "data_delivery": round(link.delivery, 3),
+        "lifetime_s": None if lifetime is None or lifetime == inf else round(lifetime, 1),
+        "signal_dbm": link.signal_dbm,
+        "heard_s_ago": round(now - link.heard_at, 2),
+    }
+
+
+def _state(link: Link) -> str:
+    if link.blocked > 0.5:
+        return "silent"
+    if link.deaf > 0.5:
+        return "one-way: it does not hear us"
+    if link.choked > 0.5:
+        return "drops large packets"
+    return "up" if link.delivery > 0.5 else "too weak for data"

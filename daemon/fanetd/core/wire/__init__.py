@@ -1,0 +1,1 @@
+"""The bytes that nodes exchange. docs/wire-format.md describes them."""

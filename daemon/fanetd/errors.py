@@ -1,0 +1,5 @@
+"""The one error that is shown to users as a message instead of a traceback."""
+
+
+class UserError(Exception):
+    """Something that the user can mend. The message names the cause."""

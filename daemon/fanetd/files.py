@@ -1,0 +1,58 @@
+"""Reads the small text files that users write, and writes files that survive a power cut."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from fanetd.errors import UserError
+
+T = TypeVar("T")
+
+MAX_TOML_BYTES = 1 << 20
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+        if len(content) > limit:
+            raise UserError(f"{path} is larger than the limit of {limit:,} bytes")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply") from None
+
+
+def validate(values: dict[str, Any], schema: type[T], source: object) -> T:
+    """Check values against a schema; an error names `source` and the key."""
+    try:
+        return msgspec.convert(values, schema)
+    except msgspec.ValidationError as error:
+        message = str(error).replace("`$.", "`").replace("Object contains unknown field", "no key")
+        raise UserError(f"{source}: {message}") from None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise UserError(f"cannot write {path}: {error.strerror}") from None

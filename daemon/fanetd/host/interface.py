@@ -1,0 +1,82 @@
+"""Finds the mesh interface, and notices when it or our routes are changed by others."""
+
+import socket
+import struct
+from ipaddress import IPv4Interface, IPv4Network
+
+from pyroute2 import AsyncIPRoute
+from pyroute2.netlink import rtnl
+
+from fanetd.core.node import Interface
+from fanetd.errors import UserError
+from fanetd.host.kernel import ROUTE_PROTOCOL
+
+IFF_UP = 1
+SMALLEST_MTU = 1280
+# Message type and sender from the netlink header, then `rtm_protocol` if it is a route.
+_EVENT = struct.Struct("=4xH6xI5xB")
+
+
+class NotReady(Exception):
+    """The interface cannot be used yet. The message says why."""
+
+
+async def find_interface(
+    netlink: AsyncIPRoute, name: str, mesh: str | None
+) -> tuple[int, Interface]:
+    """The interface's index, and what the core needs to know of it."""
+    links = {link.get("ifname"): link async for link in await netlink.link("dump")}
+    link = links.get(name)
+    if link is None:
+        raise NotReady(f"there is no interface {name} (there are: {', '.join(links)})")
+    if not link["flags"] & IFF_UP:
+        raise NotReady(f"{name} is down")
+    addresses = [
+        IPv4Interface((each.get("local"), each["prefixlen"]))
+        async for each in await netlink.addr("dump", family=socket.AF_INET, index=link["index"])
+    ]
+    addresses = [each for each in addresses if not mesh or each.ip in IPv4Network(mesh)]
+    if not addresses:
+        raise NotReady(f"{name} has no IPv4 address" + (f" in {mesh}" if mesh else ""))
+    network = IPv4Network(mesh) if mesh else addresses[0].network
+    if not 8 <= network.prefixlen <= 30:
+        raise UserError(
+            f"{name} has the address {addresses[0]}, which does not say who is in the swarm: "
+            "give --mesh with the prefix that holds every node's address"
+        )
+    if link.get("mtu") < SMALLEST_MTU:
+        raise UserError(f"{name} has an MTU of {link.get('mtu')}; fanetd needs {SMALLEST_MTU}")
+    link_address = bytes.fromhex((link.get("address") or "").replace(":", "")).ljust(6, b"\0")
+    mtu = min(1500, link.get("mtu"))
+    return link["index"], Interface(name, int(addresses[0].ip), network, link_address[:6], mtu)
+
+
+class KernelEvents:
+    """Reads only headers: decoding each of our own route changes would double its cost."""
+
+    def __init__(self, own_port: int) -> None:
+        self._own_port = own_port
+        self._socket = socket.socket(
+            socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK, socket.NETLINK_ROUTE
+        )
+        self._socket.bind((0, rtnl.RTMGRP_LINK | rtnl.RTMGRP_IPV4_IFADDR | rtnl.RTMGRP_IPV4_ROUTE))
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def any_concern_us(self) -> bool:
+        concerned = False
+        while True:
+            try:
+                kind, sender, protocol = _EVENT.unpack_from(self._socket.recv(65536))
+            except BlockingIOError:
+                return concerned
+            except OSError:
+                return True  # events were lost
+            if kind in (rtnl.RTM_NEWROUTE, rtnl.RTM_DELROUTE):
+                concerned |= protocol == ROUTE_PROTOCOL and sender != self._own_port
+            else:
+                concerned = True
+
+    def close(self) -> None:
+        self._socket.close()

@@ -1,0 +1,128 @@
+"""Carries MAVLink bytes over UDP, TCP or a serial port, and reconnects when they stop."""
+
+import asyncio
+import logging
+import os
+import re
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import serial
+
+from fanetd.autopilot.telemetry import Telemetry
+from fanetd.errors import UserError
+
+log = logging.getLogger(__name__)
+
+RETRY_S = 1.0
+DEFAULT_BAUD = 115_200
+READ_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    kind: str
+    place: str
+    number: int
+    """A port or a baud rate."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.place}:{self.number}"
+
+
+def parse_endpoint(text: str) -> Endpoint:
+    if found := re.fullmatch(r"(udpin|udpout|udp|tcp):(.+):(\d{1,5})", text):
+        if 0 < int(found[3]) < 65536:
+            return Endpoint("udpin" if found[1] == "udp" else found[1], found[2], int(found[3]))
+    elif found := re.fullmatch(r"(?:serial:)?(/.+?)(?:[:,](\d{3,8}))?", text):
+        return Endpoint("serial", found[1], int(found[2] or DEFAULT_BAUD))
+    raise UserError(
+        f"`mavlink` is {text!r}: use udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT "
+        "or serial:/dev/DEVICE:BAUD"
+    )
+
+
+async def follow_autopilot(endpoint: Endpoint, telemetry: Telemetry) -> None:
+    last_fault = None
+    while True:
+        try:
+            async with _connect(endpoint) as port:
+                await _Conversation(endpoint, port, telemetry).run()
+        except (OSError, ValueError) as error:
+            if str(error) != last_fault:
+                log.warning("autopilot at %s: %s; routing on and retrying", endpoint, error)
+            last_fault = str(error)
+        await asyncio.sleep(RETRY_S)
+
+
+@asynccontextmanager
+async def _connect(endpoint: Endpoint) -> AsyncIterator[Any]:
+    if endpoint.kind == "serial":
+        with await asyncio.to_thread(
+            serial.Serial, endpoint.place, endpoint.number, exclusive=True
+        ) as device:
+            yield device
+        return
+    loop = asyncio.get_running_loop()
+    kind = socket.SOCK_STREAM if endpoint.kind == "tcp" else socket.SOCK_DGRAM
+    found = await loop.getaddrinfo(
+        endpoint.place, endpoint.number, family=socket.AF_INET, type=kind
+    )
+    with socket.socket(socket.AF_INET, kind) as connection:
+        connection.setblocking(False)
+        if endpoint.kind == "udpin":
+            connection.bind(found[0][4])
+        else:
+            await asyncio.wait_for(loop.sock_connect(connection, found[0][4]), 5)
+        yield connection
+
+
+class _Conversation:
+    """One open connection, until it fails."""
+
+    def __init__(self, endpoint: Endpoint, port: Any, telemetry: Telemetry) -> None:
+        self._is_listener = endpoint.kind == "udpin"
+        self._is_stream = endpoint.kind in ("tcp", "serial")
+        self._port = port
+        self._telemetry = telemetry
+        self._peer: Any = None
+        self._loop = asyncio.get_running_loop()
+        self._failure: asyncio.Future[None] = self._loop.create_future()
+
+    async def run(self) -> None:
+        self._loop.add_reader(self._port.fileno(), self._read)
+        try:
+            while not self._failure.done():
+                self._write()
+                await asyncio.wait([self._failure], timeout=1)
+            self._failure.result()
+        finally:
+            self._loop.remove_reader(self._port.fileno())
+
+    def _read(self) -> None:
+        try:
+            if self._is_listener:
+                data, self._peer = self._port.recvfrom(READ_BYTES)
+            else:
+                data = os.read(self._port.fileno(), READ_BYTES)
+            if self._is_stream and not data:
+                raise ConnectionError("the connection closed")
+            self._telemetry.receive(data, self._loop.time())
+            self._write()
+        except BlockingIOError:
+            pass
+        except OSError as error:
+            if not self._failure.done():
+                self._failure.set_exception(error)
+
+    def _write(self) -> None:
+        # A request that does not fit is dropped: it will be made again.
+        if data := self._telemetry.take_requests(self._loop.time()):
+            with suppress(BlockingIOError):
+                if not self._is_listener:
+                    os.write(self._port.fileno(), data)
+                elif self._peer:
+                    self._port.sendto(data, self._peer)

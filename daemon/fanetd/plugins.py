@@ -1,0 +1,59 @@
+"""Finds protocols and policies by name, ours or the user's."""
+
+import importlib
+import importlib.util
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from fanetd.core.policies.base import Policy
+from fanetd.core.protocols.base import Protocol
+from fanetd.errors import UserError
+
+PROTOCOLS = {"predictive": "fanetd.core.protocols.predictive.protocol:Predictive"}
+POLICIES = {"formula": "fanetd.core.policies.formula:Formula"}
+
+
+def load_protocol(name: str) -> type[Protocol]:
+    protocol: type[Protocol] = _load(name, "protocol", PROTOCOLS, Protocol)
+    if not isinstance(getattr(protocol, "name", None), str):
+        raise UserError(f"protocol {name} needs a class attribute `name`")
+    return protocol
+
+
+def load_policy(name: str) -> type[Policy]:
+    policy: type[Policy] = _load(name, "policy", POLICIES, Policy)
+    return policy
+
+
+def _load(name: str, kind: str, built_in: dict[str, str], base: type) -> Any:
+    source, _, class_name = built_in.get(name, name).rpartition(":")
+    if not source:
+        raise UserError(
+            f"no {kind} is called {name!r}: choose {', '.join(built_in)}, "
+            "or give your own as FILE.py:Class or package.module:Class"
+        )
+    try:
+        if source.endswith(".py"):
+            module = _import_file(Path(source).resolve())
+        else:
+            module = importlib.import_module(source)
+    except Exception as error:
+        raise UserError(f"cannot load {kind} {name}: {type(error).__name__}: {error}") from None
+    found = getattr(module, class_name, None)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise UserError(f"{source} has no subclass of {base.__name__} called {class_name!r}")
+    if missing := getattr(found, "__abstractmethods__", None):
+        raise UserError(f"{kind} {name} must define {', '.join(sorted(missing))}")
+    return found
+
+
+@cache
+def _import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"fanetd_plugin_{path.stem}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

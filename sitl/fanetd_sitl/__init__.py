@@ -1,0 +1,1 @@
+"""The swarm harness: a simulated world, a fast simulator and a real-time lab."""

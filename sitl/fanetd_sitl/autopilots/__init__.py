@@ -1,0 +1,1 @@
+"""What stands in for each drone's flight controller in the lab."""

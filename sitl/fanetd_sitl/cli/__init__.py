@@ -1,0 +1,1 @@
+"""The harness subcommands, which the `fanetd` command attaches when they are used."""

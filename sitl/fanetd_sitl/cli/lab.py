@@ -1,0 +1,95 @@
+import re
+from pathlib import Path
+
+import click
+from rich.progress import Progress as Bar
+
+from fanetd.cli.common import json_option
+from fanetd.errors import UserError
+from fanetd_sitl.cli import common
+from fanetd_sitl.lab.launch import run_lab
+from fanetd_sitl.lab.messages import Order, Progress, Starting
+from fanetd_sitl.lab.peers import PEERS
+from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
+from fanetd_sitl.scenarios.load import load_scenario
+
+PLAIN_PROGRESS_EVERY_S = 15
+
+
+@click.command(epilog=common.SCENARIO_HELP)
+@common.scenario_argument
+@click.option(
+    "--router",
+    "--protocol",
+    metavar="NAME",
+    default=DEFAULT_PROTOCOL,
+    show_default=True,
+    help=f"A fanetd protocol, your own as FILE.py:Class, or a peer: {', '.join(PEERS)}.",
+)
+@common.policy_option
+@common.seed_option
+@common.seconds_option
+@click.option(
+    "--report",
+    type=Path,
+    metavar="FILE",
+    help="The HTML replay.  [default: fanetd-SCENARIO-ROUTER-SEED.html]",
+)
+@click.option("--logs", type=Path, metavar="DIR", help="Keep each node's log here.")
+@json_option
+def lab(
+    scenario: str,
+    router: str,
+    policy: str | None,
+    seed: int,
+    seconds: float | None,
+    report: Path | None,
+    logs: Path | None,
+    as_json: bool,
+) -> None:
+    """Fly real routers, each in its own network namespace, over an emulated radio.
+
+    While it flies, `fanetd shell NODE` opens a shell on any drone.
+    """
+    order = Order(
+        load_scenario(scenario, seconds=seconds),
+        choose_router(router, "lab", policy),
+        seed,
+        record=True,
+        log_folder=_make_folder(logs) if logs else None,
+    )
+    name = re.sub(r"[^\w.-]+", "_", f"fanetd-{order.scenario.name}-{order.router}-{seed}")
+    report = report or Path(f"{name}.html")
+    common.check_writable(report)
+    with common.progress_bar() as bar:
+        bar.add_task("Starting")
+        landed = run_lab(order, lambda progress: _show(bar, progress, order.scenario.seconds))
+    common.present(landed.result, landed.recording, report, as_json)
+
+
+def _make_folder(folder: Path) -> str:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot make {folder}: {error.strerror}") from None
+    return str(folder.resolve())
+
+
+def _show(bar: Bar, progress: Progress, seconds: float) -> None:
+    if isinstance(progress, Starting):
+        bar.update(
+            bar.task_ids[0],
+            description=progress.doing,
+            completed=progress.done,
+            total=progress.total,
+        )
+        return
+    text = f"{progress.time_s:3.0f} s of {seconds:g}: "
+    if progress.generated:
+        text += f"delivered {progress.delivered / progress.generated:.1%}"
+        text += f" of a possible {progress.deliverable / progress.generated:.1%}"
+    else:
+        text += "warming up"
+    bar.update(bar.task_ids[0], description=text, completed=progress.time_s, total=seconds)
+    if bar.disable and round(progress.time_s, 1) % PLAIN_PROGRESS_EVERY_S == 0:
+        click.echo(text, err=True)

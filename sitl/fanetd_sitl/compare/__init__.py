@@ -1,0 +1,1 @@
+"""Routers x scenarios x seeds."""

@@ -1,0 +1,103 @@
+"""Runs jobs on this machine's cores, on a Dask cluster, or as labs side by side.
+
+Each runner yields (place in `jobs`, result) as flights finish.
+"""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+
+from fanetd.errors import UserError
+from fanetd_sitl.compare.jobs import Job, simulate
+from fanetd_sitl.lab.launch import run_lab
+from fanetd_sitl.lab.messages import Flying, Order
+from fanetd_sitl.scoring.result import Result
+
+Finished = Iterator[tuple[int, Result]]
+
+LAB_TRIES = 3
+# Labs keep time only on a machine that is mostly idle.
+LAB_SHARE_OF_CORES = 0.45
+CORES_PER_PEER_NODE, CORES_PER_FANETD_NODE = 0.004, 0.014
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _simulate_numbered(numbered: tuple[int, Job]) -> tuple[int, Result]:
+    return numbered[0], simulate(numbered[1])
+
+
+def on_cores(jobs: list[Job], at_once: int | None) -> Finished:
+    workers = min(len(jobs), at_once or count_cores())
+    with multiprocessing.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        yield from pool.imap_unordered(_simulate_numbered, enumerate(jobs))
+
+
+def on_cluster(jobs: list[Job], scheduler: str) -> Finished:
+    from distributed import Client, as_completed
+
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        futures = client.map(_simulate_numbered, list(enumerate(jobs)), pure=False)
+        for future in as_completed(futures):
+            yield future.result()
+
+
+def _cores_needed(job: Job) -> float:
+    per_node = CORES_PER_FANETD_NODE if job.router.is_fanetd else CORES_PER_PEER_NODE
+    return per_node * job.scenario.nodes
+
+
+def in_labs(jobs: list[Job], at_once: int | None) -> Finished:
+    """Labs start one at a time, since starting is what takes CPU. A late one flies again."""
+    waiting = deque((place, 1) for place in range(len(jobs)))
+    flying: set[int] = set()
+    ended: SimpleQueue[tuple[int, int, Result | Exception]] = SimpleQueue()
+    may_start = Event()
+    may_start.set()
+
+    def fly(place: int, attempt: int) -> None:
+        job, airborne = jobs[place], False
+
+        def on_progress(progress: object) -> None:
+            nonlocal airborne
+            if isinstance(progress, Flying) and not airborne:
+                airborne = True
+                may_start.set()
+
+        try:
+            order = Order(job.scenario, job.router, job.seed)
+            ended.put((place, attempt, run_lab(order, on_progress).result))
+        except Exception as error:
+            ended.put((place, attempt, error))
+
+    def has_room(place: int) -> bool:
+        if at_once or not flying:
+            return len(flying) < (at_once or 1)
+        load = sum(_cores_needed(jobs[each]) for each in {*flying, place})
+        return load <= LAB_SHARE_OF_CORES * count_cores()
+
+    while waiting or flying:
+        if waiting and may_start.is_set() and has_room(waiting[0][0]):
+            may_start.clear()
+            flying.add(waiting[0][0])
+            Thread(target=fly, args=waiting.popleft(), daemon=True).start()
+        with suppress(Empty):
+            place, attempt, outcome = ended.get(timeout=0.2)
+            flying.remove(place)
+            if isinstance(outcome, Exception):
+                raise outcome
+            if outcome.kept_real_time or attempt == LAB_TRIES:
+                yield place, outcome
+            else:
+                waiting.append((place, attempt + 1))

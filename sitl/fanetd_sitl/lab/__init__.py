@@ -1,0 +1,1 @@
+"""Real daemons in network namespaces, in real time."""

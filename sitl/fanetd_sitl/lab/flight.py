@@ -1,0 +1,156 @@
+"""A flight in real time: frames from real kernels cross the emulated medium."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+from statistics import fmean
+from typing import Any
+
+import msgspec
+
+from fanetd_sitl.lab.autopilots import BuiltinLink
+from fanetd_sitl.lab.ethernet import read_frame
+from fanetd_sitl.lab.messages import Flying, Landed, Order, Progress, Starting
+from fanetd_sitl.lab.network import build_network, node_folder
+from fanetd_sitl.lab.routing import COUNTERS_FILE, RoutingProcess, mean_costs
+from fanetd_sitl.lab.traffic import TestTraffic
+from fanetd_sitl.scoring.scorer import Packet
+from fanetd_sitl.trial import Trial
+from fanetd_sitl.world.medium import Frame
+from fanetd_sitl.world.world import Snapshot
+
+LATE_S = 0.02
+MOST_LATE_SHARE = 0.02
+TICKS_PER_REPORT = 5
+
+
+class LabFlight(Trial):
+    def __init__(self, order: Order, tell: Callable[[Progress], None]) -> None:
+        super().__init__(order.scenario, order.seed, order.record)
+        self._order = order
+        self._tell = tell
+        self._routers = [RoutingProcess(order, node) for node in range(self.scenario.nodes)]
+        self._autopilots: list[BuiltinLink] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._wake_at = inf
+        self._late_ticks = 0
+        self._cpu_before = 0.0
+
+    async def fly(self) -> Landed:
+        scenario, is_fanetd = self.scenario, self._order.router.is_fanetd
+        self._loop = asyncio.get_running_loop()
+        self._over: asyncio.Future[None] = self._loop.create_future()
+        self._loop.set_exception_handler(self._on_callback_error)
+        self._tell(Starting("Building the network", 0, scenario.nodes))
+        # fanetd sets its own sysctls, and the lab should notice if it does not.
+        self._ports = build_network(scenario.nodes, prepare_for_routing=not is_fanetd)
+        await self._start_routers()
+        if is_fanetd:
+            self._autopilots = [BuiltinLink(self.world, drone) for drone in range(scenario.drones)]
+        self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self._clock)
+        for node, port in enumerate(self._ports):
+            with suppress(BlockingIOError):
+                while port.recv(1):  # what was said before the flight
+                    pass
+            self._loop.add_reader(port, self._on_frame, node)
+
+        self.agenda.at(scenario.scored_from_s, self._note_cpu, None)
+        self.agenda.at(self.end, lambda over, _: over.set_result(None), self._over)
+        self._take_off = time.monotonic()
+        self._catch_up()
+        await self._over
+        return self._landed()
+
+    def _on_callback_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        if "exception" in context and not self._over.done():
+            self._over.set_exception(context["exception"])
+
+    async def _start_routers(self) -> None:
+        # Loading Python is heavy. One core stays free for other labs that are flying.
+        at_once = max(1, len(os.sched_getaffinity(0)) - 1) if self._order.router.is_fanetd else 64
+        slots = asyncio.Semaphore(at_once)
+
+        async def start(node: int) -> None:
+            async with slots:
+                await self._routers[node].start(self._ports[node])
+
+        nodes = self.scenario.nodes
+        for done, started in enumerate(asyncio.as_completed([*map(start, range(nodes))]), 1):
+            await started
+            self._tell(Starting("Starting routers", done, nodes))
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._take_off
+
+    def _catch_up(self) -> None:
+        self.agenda.run_until(self._clock())
+        if (wake_at := self.agenda.next_time()) != self._wake_at:
+            if self._timer:
+                self._timer.cancel()
+            self._wake_at = wake_at
+            self._timer = self._loop.call_at(self._take_off + wake_at, self._on_timer)
+
+    def _on_timer(self) -> None:
+        self._timer, self._wake_at = None, inf
+        self._catch_up()
+
+    def _on_frame(self, node: int) -> None:
+        try:
+            data = self._ports[node].recv(2048)
+        except OSError:
+            return
+        if frame := read_frame(node, self.scenario.nodes, data):
+            if not frame.is_control and (packet := self._traffic.packet_in(data)):
+                packet.fate = "queue"
+            self.agenda.at(self._clock(), self.medium.send, frame)
+            self._catch_up()
+
+    def _originate(self, packet: Packet, now: float) -> None:
+        self._traffic.send(packet)
+
+    def _deliver(self, receiver: int, frame: Frame, now: float) -> None:
+        if not frame.is_control and (packet := self._traffic.packet_in(frame.payload)):
+            packet.path.append(receiver)
+            packet.fate = "no_route"  # unless the kernel sends it on
+        with suppress(OSError):  # the node's interface may be down
+            self._ports[receiver].send(frame.payload)
+
+    def _finished(self, frame: Frame, fate: str, now: float) -> None:
+        if not frame.arrived and (packet := self._traffic.packet_in(frame.payload)):
+            packet.fate = fate
+
+    def _sense(self, snapshot: Snapshot, now: float) -> None:
+        self._late_ticks += self._clock() - now > LATE_S
+        for autopilot in self._autopilots:
+            autopilot.tick(snapshot)
+        if self.scenario.radio.station_counters:
+            for node in range(self.scenario.nodes):
+                partial = node_folder(node) / f".{COUNTERS_FILE}"
+                partial.write_bytes(msgspec.json.encode(self.station_counters(node)))
+                partial.replace(node_folder(node) / COUNTERS_FILE)
+        if snapshot.tick % TICKS_PER_REPORT == 0:
+            self._traffic.forget_lost(now)
+            total = self.scorer.total
+            self._tell(Flying(now, total.generated, total.delivered, total.deliverable))
+
+    def _note_cpu(self, _: None, now: float) -> None:
+        self._cpu_before = fmean(router.cpu_s() for router in self._routers)
+
+    def _landed(self) -> Landed:
+        result = self._result("lab", str(self._order.router))
+        result.cpu_s = time.process_time()
+        result.autopilot = "builtin"
+        result.late_share = self._late_ticks / (self.snapshot.tick + 1)
+        result.kept_real_time = result.late_share <= MOST_LATE_SHARE
+        scored_s = self.end - self.scenario.scored_from_s
+        result.daemon = mean_costs(self._routers, self._cpu_before, scored_s)
+        result.warnings = [failure for router in self._routers if (failure := router.failure())]
+        if not result.kept_real_time:
+            result.warnings.append(
+                f"this machine did not keep real time: {result.late_share:.0%} of ticks were over "
+                f"{LATE_S * 1000:.0f} ms late, so the scores may be worse than the router is"
+            )
+        return Landed(result, self.recording)

@@ -1,0 +1,91 @@
+"""Starts a lab in namespaces of its own, and relays what it says.
+
+The process inside is the first of a new PID namespace. When it ends, for whatever reason, the
+kernel kills every other process there, and the network namespaces go with their last user. It
+ends as soon as our end of its standard input closes, so even `kill -9` leaves nothing behind.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from fanetd.errors import UserError
+from fanetd_sitl.lab.messages import Failed, Landed, Message, Order, Progress
+from fanetd_sitl.lab.peers import search_path
+
+INSIDE_MODULE = "fanetd_sitl.lab.inside"
+NO_NAMESPACES = """cannot create namespaces ({reason}). Either run as root, or allow them for users:
+  sudo sysctl user.max_user_namespaces=15000
+  sudo sysctl kernel.unprivileged_userns_clone=1                # older Debian
+  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0    # Ubuntu 23.10 and later
+A container needs --privileged. `fanetd sim` needs none of this."""
+
+
+def lab_environment() -> dict[str, str]:
+    return os.environ | {"PATH": search_path(), "OPENBLAS_NUM_THREADS": "1"}
+
+
+def _isolation() -> list[str]:
+    if sys.platform != "linux":
+        raise UserError("the lab needs Linux; `fanetd sim` runs anywhere")
+    for program, package in (("unshare", "util-linux"), ("ip", "iproute2"), ("mount", "mount")):
+        if not shutil.which(program, path=search_path()):
+            raise UserError(f"the lab needs `{program}`: install the package {package}")
+    command = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
+    if os.geteuid():
+        command.append("--map-root-user")
+    trial = subprocess.run(
+        [*command, "true"], capture_output=True, text=True, env=lab_environment()
+    )
+    if trial.returncode:
+        raise UserError(NO_NAMESPACES.format(reason=trial.stderr.strip()))
+    return command
+
+
+class RunningLab:
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        self.pid = process.pid
+        self._process = process
+
+    def messages(self) -> Iterator[Progress | Landed]:
+        assert self._process.stdout
+        decoder = msgspec.json.Decoder(Message)
+        for line in self._process.stdout:
+            message = decoder.decode(line)
+            if isinstance(message, Failed):
+                raise UserError(message.reason)
+            yield message
+        raise UserError("the lab stopped before the flight was over")
+
+
+@contextmanager
+def start_lab(order: Order) -> Iterator[RunningLab]:
+    with subprocess.Popen(
+        [*_isolation(), sys.executable, "-m", INSIDE_MODULE],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=lab_environment(),
+        process_group=0,  # Ctrl-C is ours to handle
+    ) as process:
+        assert process.stdin
+        try:
+            process.stdin.write(msgspec.json.encode(order) + b"\n")
+            process.stdin.flush()
+            yield RunningLab(process)
+        finally:
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+            process.wait()
+
+
+def run_lab(order: Order, on_progress: Callable[[Progress], None] = lambda _: None) -> Landed:
+    with start_lab(order) as lab:
+        messages = lab.messages()
+        while not isinstance(message := next(messages), Landed):
+            on_progress(message)
+        return message

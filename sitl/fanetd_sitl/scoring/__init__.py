@@ -1,0 +1,1 @@
+"""Follows every packet of a flight and turns their fates into scores."""

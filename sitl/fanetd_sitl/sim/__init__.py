@@ -1,0 +1,1 @@
+"""The routing core in virtual time."""

@@ -1,0 +1,68 @@
+"""Stands in for the daemon: drives one routing core from the agenda."""
+
+from math import inf
+
+from fanetd.core.motion.tracker import Tracker
+from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
+from fanetd.core.outputs import Send, SetRoute
+from fanetd.core.wire.envelope import KEY_BYTES
+from fanetd.plugins import load_policy, load_protocol
+from fanetd_sitl.addressing import FIRST_ADDRESS, INTERFACE, MESH, link_address
+from fanetd_sitl.routers import Router
+from fanetd_sitl.trial import Trial
+from fanetd_sitl.world.medium import BROADCAST, Frame
+from fanetd_sitl.world.seeds import scalar_stream
+
+NO_ROUTE = -1
+
+
+class Host:
+    def __init__(self, trial: Trial, index: int, router: Router, next_hops: list[int]) -> None:
+        """`next_hops` is this node's forwarding table, by destination."""
+        self._trial = trial
+        self._index = index
+        self._router = router
+        self._next_hops = next_hops
+        self._rng = scalar_stream(trial.seed, f"node {index}")
+        self._wake_at = inf
+        self.tracker = Tracker()
+        self.boot(0.0)
+
+    def boot(self, now: float) -> None:
+        """Start the router, or start it again with everything forgotten."""
+        scenario, index = self._trial.scenario, self._index
+        self._next_hops[:] = [NO_ROUTE] * scenario.nodes
+        self.node = Node(
+            Interface(INTERFACE, FIRST_ADDRESS + index, MESH, link_address(index)),
+            scalar_stream(self._trial.seed, "swarm key").randbytes(KEY_BYTES),
+            load_protocol(self._router.protocol),
+            load_policy(self._router.policy)(),
+            self.tracker,
+            scenario.routing,
+            self._rng,
+            now,
+        )
+        self.act(now)
+
+    def act(self, now: float) -> None:
+        """Carry out what the core wants after any input."""
+        for output in self.node.take_outputs():
+            if type(output) is Send:
+                receiver = BROADCAST if output.to is None else output.to - FIRST_ADDRESS
+                size = len(output.datagram) + IP_AND_UDP_BYTES
+                frame = Frame(self._index, receiver, size, output.datagram, True, True)
+                self._trial.medium.send(frame, now)
+            elif type(output) is SetRoute:
+                next_hop = NO_ROUTE if output.next_hop is None else output.next_hop - FIRST_ADDRESS
+                self._next_hops[output.prefix - FIRST_ADDRESS] = next_hop
+        deadline = self.node.next_deadline()
+        if deadline < self._wake_at:
+            self._wake_at = deadline = max(deadline, now)
+            self._trial.agenda.at(deadline, self._wake, None)
+
+    def _wake(self, _: None, now: float) -> None:
+        if now == self._wake_at:
+            self._wake_at = inf
+            if self.node.next_deadline() <= now:
+                self.node.on_timer(now)
+            self.act(now)

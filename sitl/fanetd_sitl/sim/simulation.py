@@ -1,0 +1,126 @@
+"""A flight in virtual time, packet by packet."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from fanetd.core.motion.state import Fix
+from fanetd.core.node import IP_AND_UDP_BYTES
+from fanetd_sitl.addressing import FIRST_ADDRESS
+from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
+from fanetd_sitl.scenarios.load import load_scenario
+from fanetd_sitl.scenarios.schema import Scenario
+from fanetd_sitl.scoring.result import Result
+from fanetd_sitl.scoring.scorer import Packet
+from fanetd_sitl.sim.hosts import NO_ROUTE, Host
+from fanetd_sitl.trial import Trial
+from fanetd_sitl.world.frame import LocalFrame
+from fanetd_sitl.world.medium import Frame
+from fanetd_sitl.world.paths import best_next_hops
+from fanetd_sitl.world.world import Snapshot
+
+TIME_TO_LIVE = 64
+TICKS_PER_FIX = 2
+TICKS_PER_COUNTER_POLL = 2
+
+
+class Simulation(Trial):
+    """See docs/simulator.md."""
+
+    def __init__(
+        self,
+        scenario: str | Path | Scenario = "rural",
+        *,
+        protocol: str = DEFAULT_PROTOCOL,
+        policy: str | None = None,
+        seed: int = 1,
+        seconds: float | None = None,
+        record: bool = False,
+    ) -> None:
+        started = time.process_time()
+        self.router = choose_router(protocol, "sim", policy)
+        super().__init__(load_scenario(scenario, seconds=seconds), seed, record)
+        self.now = 0.0
+        self.on_forward: Callable[[Packet, int, int, float], int] | None = None
+        """Called per packet with (packet, node, next hop or -1, now); returns the hop to use."""
+        self.on_outcome: Callable[[Packet, int, int, bool, float], None] | None = None
+        """Called per hop with (packet, sender, receiver, acknowledged, now)."""
+
+        nodes = range(self.scenario.nodes)
+        self.next_hops = [[NO_ROUTE for _ in nodes] for _ in nodes]
+        self.hosts = [
+            Host(self, index, self.router, self.next_hops[index])
+            for index in (nodes if self.router.is_fanetd else [])
+        ]
+        self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
+        frame = LocalFrame(self.scenario.origin)
+        self._axes, self._origin = frame.axes, np.array([frame.origin, (0, 0, 0)])
+        for host, place in zip(
+            self.hosts[self.scenario.drones :], self.scenario.ground, strict=False
+        ):
+            host.tracker.stand_at(frame.to_ecef(place))
+        self._with_gps = sorted(set(range(self.scenario.drones)) - self.world.gps.missing)
+        self._cpu_s = time.process_time() - started
+
+    def run_until(self, time_s: float) -> None:
+        started = time.process_time()
+        self.now = max(self.now, min(time_s, self.end))
+        self.agenda.run_until(self.now)
+        self._cpu_s += time.process_time() - started
+
+    def run(self) -> Result:
+        """Fly to the end, and score the flight."""
+        self.run_until(self.end)
+        result = self._result("sim", str(self.router))
+        result.cpu_s = self._cpu_s
+        return result
+
+    def _originate(self, packet: Packet, now: float) -> None:
+        self._forward(packet, packet.flow.source, now)
+
+    def _forward(self, packet: Packet, node: int, now: float) -> None:
+        next_hop = self.next_hops[node][packet.flow.sink]
+        if self.on_forward:
+            next_hop = self.on_forward(packet, node, next_hop, now)
+        if next_hop != NO_ROUTE and len(packet.path) <= TIME_TO_LIVE:
+            self.medium.send(Frame(node, next_hop, self._packet_bytes, packet, False), now)
+        else:
+            packet.fate = "no_route"
+
+    def _deliver(self, receiver: int, frame: Frame, now: float) -> None:
+        if frame.is_control:
+            host = self.hosts[receiver]
+            host.node.receive(frame.payload, FIRST_ADDRESS + frame.sender, now)
+            host.act(now)
+            return
+        packet: Packet = frame.payload
+        packet.path.append(receiver)
+        if receiver == packet.flow.sink:
+            packet.latency = now - packet.sent_at
+        else:
+            self._forward(packet, receiver, now)
+
+    def _finished(self, frame: Frame, fate: str, now: float) -> None:
+        if frame.is_control:
+            return
+        if not frame.arrived:
+            frame.payload.fate = fate
+        if self.on_outcome:
+            self.on_outcome(
+                frame.payload, frame.sender, frame.receiver, fate == "acknowledged", now
+            )
+
+    def _sense(self, snapshot: Snapshot, now: float) -> None:
+        if not self.hosts:
+            self.next_hops = best_next_hops(snapshot.delivery).tolist()
+            return
+        if snapshot.tick % TICKS_PER_FIX == 0:
+            fixes = (snapshot.measured.reshape(-1, 2, 3) @ self._axes + self._origin).tolist()
+            for drone in self._with_gps:
+                self.hosts[drone].tracker.observe(Fix(now, *fixes[drone]))
+        if self.scenario.radio.station_counters and snapshot.tick % TICKS_PER_COUNTER_POLL == 0:
+            for index, host in enumerate(self.hosts):
+                host.node.on_counters(self.station_counters(index), now)
+                host.act(now)

@@ -1,0 +1,134 @@
+"""What the simulator and the lab have in common: a world, its medium, traffic and scores."""
+
+from abc import ABC, abstractmethod
+
+from fanetd.core.links.counters import StationCounters
+from fanetd_sitl.addressing import link_address
+from fanetd_sitl.scenarios.schema import Scenario
+from fanetd_sitl.scoring.replay import Replay
+from fanetd_sitl.scoring.result import Engine, Result, avoidable_loss
+from fanetd_sitl.scoring.scorer import SETTLE_AFTER_S, Flow, Packet, Scorer
+from fanetd_sitl.world.agenda import Agenda
+from fanetd_sitl.world.medium import Frame, Medium
+from fanetd_sitl.world.motion import TICK_S, Flight
+from fanetd_sitl.world.seeds import scalar_stream
+from fanetd_sitl.world.world import Snapshot, World
+
+
+class Trial(ABC):
+    """One flight. A subclass supplies the nodes' network stacks."""
+
+    def __init__(
+        self, scenario: Scenario, seed: int, record: bool, live: list[Flight] | None = None
+    ) -> None:
+        self.scenario = scenario
+        self.seed = seed
+        self.world = World(scenario, seed, live)
+        self.agenda = Agenda()
+        self.medium = Medium(
+            scenario.radio, scenario.nodes, seed, self.agenda, self._deliver, self._finished
+        )
+        self.flows = [Flow(index, *ends) for index, ends in enumerate(self.world.flows)]
+        self._replay = Replay(self.world) if record else None
+        self.recording = self._replay.recording if self._replay else None
+        self.end = scenario.seconds + SETTLE_AFTER_S + TICK_S
+        self._period = 1 / scenario.traffic.packets_per_s
+        self.scorer = Scorer(scenario.scored_from_s, self._period)
+        self._snapshots = self.world.snapshots()
+        self._meters: list[tuple[float, int, float, float]] = []
+
+        self.snapshot = next(self._snapshots)
+        self.medium.set_power(self.snapshot.power)
+        self.agenda.at(0.0, self._tick, 0)
+        self.agenda.at(scenario.scored_from_s, self._read_meters, None)
+        self.agenda.at(scenario.seconds, self._read_meters, None)
+        phases = scalar_stream(seed, "traffic")
+        for flow in self.flows:
+            self.agenda.at(phases.uniform(0, self._period), self._generate, flow)
+
+    @abstractmethod
+    def _originate(self, packet: Packet, now: float) -> None:
+        """Hand a new test packet to its source's network stack."""
+
+    @abstractmethod
+    def _deliver(self, receiver: int, frame: Frame, now: float) -> None:
+        """Hand a frame from the radio to a node's network stack."""
+
+    @abstractmethod
+    def _finished(self, frame: Frame, fate: str, now: float) -> None:
+        """Note what became of a unicast."""
+
+    @abstractmethod
+    def _sense(self, snapshot: Snapshot, now: float) -> None:
+        """Let the nodes' sensors see a new tick."""
+
+    def _tick(self, tick: int, now: float) -> None:
+        if tick:
+            self.snapshot = next(self._snapshots)
+            self.medium.set_power(self.snapshot.power)
+        self._sense(self.snapshot, now)
+        self.scorer.settle(now)
+        if self._replay:
+            self._replay.observe(self.snapshot)
+            self._replay.catch_up(now - SETTLE_AFTER_S, self.scorer, self.flows)
+        self.agenda.at((tick + 1) * TICK_S, self._tick, tick + 1)
+
+    def _generate(self, flow: Flow, now: float) -> None:
+        if now < self.scenario.seconds:
+            packet = Packet(flow, now, self.snapshot.bounds[flow.index], [flow.source])
+            self.scorer.in_flight.append(packet)
+            self._originate(packet, now)
+            self.agenda.at(now + self._period, self._generate, flow)
+
+    def _read_meters(self, _: None, now: float) -> None:
+        medium = self.medium
+        self._meters.append(
+            (
+                medium.control_airtime,
+                medium.data_transmissions,
+                sum(station.transmit_s for station in medium.stations),
+                float(self.snapshot.flight_energy_j.sum()),
+            )
+        )
+
+    def station_counters(self, node: int) -> list[StationCounters]:
+        return [
+            StationCounters(
+                link_address(peer), each.signal_dbm, each.sent, each.failed, each.retries
+            )
+            for peer, each in self.medium.stations[node].peers.items()
+        ]
+
+    def _result(self, engine: Engine, router: str) -> Result:
+        scenario, scorer, total = self.scenario, self.scorer, self.scorer.total
+        control_s, transmissions, transmit_s, flight_j = (
+            last - first for first, last in zip(*self._meters, strict=True)
+        )
+        node_seconds = scenario.nodes * (scenario.seconds - scenario.scored_from_s)
+        energy = scenario.energy
+        return Result(
+            engine=engine,
+            scenario=scenario.name,
+            router=router,
+            seed=self.seed,
+            seconds=scenario.seconds,
+            nodes=scenario.nodes,
+            pdr=total.delivered / max(1, total.generated),
+            bound=total.deliverable / max(1, total.generated),
+            avoidable_loss=avoidable_loss(total.delivered, total.deliverable),
+            longest_outage_s=round(scorer.longest_outage_s, 3),
+            control_air_ms_per_s=1000 * control_s / node_seconds,
+            generated=total.generated,
+            delivered=total.delivered,
+            deliverable=total.deliverable,
+            lost_to={cause: round(lost, 1) for cause, lost in sorted(scorer.lost_to.items())},
+            latency_median_ms=scorer.latency_ms(0.5),
+            latency_p95_ms=scorer.latency_ms(0.95),
+            looped_packets=scorer.looped,
+            route_changes=scorer.route_changes,
+            mean_hops=scorer.hops / total.delivered if total.delivered else None,
+            transmissions_per_delivery=transmissions / total.delivered if total.delivered else None,
+            flight_energy_j=flight_j,
+            radio_energy_j=transmit_s * energy.transmit_w
+            + (node_seconds - transmit_s) * energy.listen_w,
+        )

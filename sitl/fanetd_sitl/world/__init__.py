@@ -1,0 +1,1 @@
+"""Motion and radio, free of I/O, shared by the simulator and the lab."""
