@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench programs
+.PHONY: demo test lint programs
 
 demo: .venv/lab
 	@tools/install-programs ip

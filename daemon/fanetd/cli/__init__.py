@@ -16,6 +16,8 @@ COMMANDS = {
     "shell": ("fanetd_sitl.cli.shell", "Open a shell on a drone in a running lab."),
     "sim": ("fanetd_sitl.cli.sim", "Fly the routing core in virtual time."),
     "compare": ("fanetd_sitl.cli.compare", "Compare routers over scenarios and seeds."),
+    "track": ("fanetd_sitl.cli.track", "Turn a mission, log or trace into CSV."),
+    "replay": ("fanetd.cli.replay", "Run a telemetry log through the router's own prediction."),
 }
 EXTRA_OF_PACKAGE = {"jinja2": "lab", "matplotlib": "lab", "rich": "lab", "distributed": "cluster"}
 

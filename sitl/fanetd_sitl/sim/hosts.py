@@ -17,7 +17,9 @@ NO_ROUTE = -1
 
 
 class Host:
-    def __init__(self, trial: Trial, index: int, router: Router, next_hops: list[int]) -> None:
+    def __init__(
+        self, trial: Trial, index: int, router: Router, tracker: Tracker, next_hops: list[int]
+    ) -> None:
         """`next_hops` is this node's forwarding table, by destination."""
         self._trial = trial
         self._index = index
@@ -25,7 +27,7 @@ class Host:
         self._next_hops = next_hops
         self._rng = scalar_stream(trial.seed, f"node {index}")
         self._wake_at = inf
-        self.tracker = Tracker()
+        self._tracker = tracker
         self.boot(0.0)
 
     def boot(self, now: float) -> None:
@@ -37,7 +39,7 @@ class Host:
             scalar_stream(self._trial.seed, "swarm key").randbytes(KEY_BYTES),
             load_protocol(self._router.protocol),
             load_policy(self._router.policy)(),
-            self.tracker,
+            self._tracker,
             scenario.routing,
             self._rng,
             now,

@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
-from fanetd.core.motion.state import Fix
+from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES
 from fanetd_sitl.addressing import FIRST_ADDRESS
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
@@ -15,14 +13,13 @@ from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.result import Result
 from fanetd_sitl.scoring.scorer import Packet
 from fanetd_sitl.sim.hosts import NO_ROUTE, Host
+from fanetd_sitl.sim.navigation import Navigation
 from fanetd_sitl.trial import Trial
-from fanetd_sitl.world.frame import LocalFrame
 from fanetd_sitl.world.medium import Frame
 from fanetd_sitl.world.paths import best_next_hops
 from fanetd_sitl.world.world import Snapshot
 
 TIME_TO_LIVE = 64
-TICKS_PER_FIX = 2
 TICKS_PER_COUNTER_POLL = 2
 
 
@@ -50,18 +47,13 @@ class Simulation(Trial):
 
         nodes = range(self.scenario.nodes)
         self.next_hops = [[NO_ROUTE for _ in nodes] for _ in nodes]
+        trackers = [Tracker() for _ in nodes]
         self.hosts = [
-            Host(self, index, self.router, self.next_hops[index])
+            Host(self, index, self.router, trackers[index], self.next_hops[index])
             for index in (nodes if self.router.is_fanetd else [])
         ]
         self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
-        frame = LocalFrame(self.scenario.origin)
-        self._axes, self._origin = frame.axes, np.array([frame.origin, (0, 0, 0)])
-        for host, place in zip(
-            self.hosts[self.scenario.drones :], self.scenario.ground, strict=False
-        ):
-            host.tracker.stand_at(frame.to_ecef(place))
-        self._with_gps = sorted(set(range(self.scenario.drones)) - self.world.gps.missing)
+        self._navigation = Navigation(self.world, trackers)
         self._cpu_s = time.process_time() - started
 
     def run_until(self, time_s: float) -> None:
@@ -116,10 +108,7 @@ class Simulation(Trial):
         if not self.hosts:
             self.next_hops = best_next_hops(snapshot.delivery).tolist()
             return
-        if snapshot.tick % TICKS_PER_FIX == 0:
-            fixes = (snapshot.measured.reshape(-1, 2, 3) @ self._axes + self._origin).tolist()
-            for drone in self._with_gps:
-                self.hosts[drone].tracker.observe(Fix(now, *fixes[drone]))
+        self._navigation.report(snapshot, now)
         if self.scenario.radio.station_counters and snapshot.tick % TICKS_PER_COUNTER_POLL == 0:
             for index, host in enumerate(self.hosts):
                 host.node.on_counters(self.station_counters(index), now)

@@ -10,7 +10,9 @@ class LocalFrame:
     def __init__(self, origin: Vector) -> None:
         """`origin` is latitude, longitude and altitude."""
         self.origin = np.array(to_ecef(*origin))
-        self.axes = np.array([enu_to_ecef(axis, *origin[:2]) for axis in np.eye(3).tolist()])
+        self.axes = np.array(
+            [enu_to_ecef(axis, *origin[:2]) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
+        )
 
     def to_ecef(self, place: Vector) -> Vector:
         x, y, z = (place @ self.axes + self.origin).tolist()
