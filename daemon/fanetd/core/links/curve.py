@@ -1,10 +1,12 @@
 """Learns how the delivery of hellos falls with distance, pooled over all links.
 
-The curve is `top * Phi((reach - distance) / (softness * reach))`. One family covers a hard
-edge (softness near 0) and fading (0.27 matches Nakagami m = 2 within two points).
+With u = distance / reach, the curve is `(top - sag * u²) * Phi((1 - u) / softness)`. One family
+covers a hard edge (softness near 0), fading (0.27 matches Nakagami m = 2 within two points) and
+collisions, which hit long links most (sag).
 
-A hello is a sample only if the one before or after it was heard. A link that a building cuts
-then adds one miss, not hundreds, so the curve describes open air.
+A hello is a sample only if the one before or after it was heard, or if it came from beyond the
+furthest ever heard. A link that a building cuts then adds one miss, not hundreds, so the curve
+describes open air.
 """
 
 from math import erfc, exp, log, sqrt
@@ -20,12 +22,17 @@ ASSUMED_SOFTNESS = 0.1
 MIN_CHANCE = 1e-4
 SQRT_HALF = sqrt(0.5)
 
-# The hypotheses. Reach and distance are counted in bins from the furthest hello heard.
+# The hypotheses. Reach and distance are counted in bins from where the hellos heard thin out.
 _REACHES = np.arange(-64, 33)
 _DISTANCES = np.arange(-160, 33)
-_SOFTNESS = np.repeat([0.008, 0.02, 0.05, 0.1, 0.16, 0.22, 0.28, 0.36, 0.46], 4)
-_TOP = np.tile([0.995, 0.98, 0.94, 0.85], len(_SOFTNESS) // 4)
-_LOG_PRIOR = np.tile([0.0, 0.0, -0.5, -1.5], len(_SOFTNESS) // 4) - np.abs(_REACHES[:, None]) / 16
+_SOFTNESS, _TOP, _SAG = np.array(
+    [
+        (softness, top, sag)
+        for softness in (0.006, 0.03, 0.08, 0.15, 0.22, 0.28, 0.36, 0.46)
+        for top, sag in ((0.997, 0.0), (0.99, 0.03), (0.98, 0.12), (0.92, 0.25))
+    ]
+).T
+_LOG_PRIOR = -6 * _SAG - np.abs(_REACHES[:, None]) / 16
 # Neighbouring samples share a hello, and samples of one link share its quirks.
 _EVIDENCE_PER_SAMPLE = 0.5
 
@@ -33,8 +40,9 @@ _EVIDENCE_PER_SAMPLE = 0.5
 def _log_likelihoods() -> tuple[np.ndarray, np.ndarray]:
     """Per offset of distance from reach and per shape: the log chance of a hit, of a miss."""
     offsets = np.arange(_DISTANCES[0] - _REACHES[-1], _DISTANCES[-1] - _REACHES[0] + 1)
-    beyond = np.expm1(offsets / BINS_PER_E)[:, None] / _SOFTNESS
-    chance = np.maximum(_TOP * np.vectorize(erfc)(beyond * SQRT_HALF) / 2, 0.002)
+    relative = np.exp(offsets / BINS_PER_E)[:, None]
+    edge = np.vectorize(erfc)((relative - 1) / _SOFTNESS * SQRT_HALF) / 2
+    chance = np.maximum((_TOP - _SAG * np.minimum(relative, 1) ** 2) * edge, 0.002)
     return np.log(chance).astype(np.float32), np.log1p(-chance).astype(np.float32)
 
 
@@ -49,7 +57,9 @@ class DeliveryCurve:
         self.reach_error = 0.0
         self.softness = ASSUMED_SOFTNESS
         self.top = 0.98
+        self.sag = 0.0
         self.furthest = 0.0
+        self._outflown = False
         self._counts = np.zeros((2, BINS - _DISTANCES[0] + _DISTANCES[-1]), np.float32)
         self._hits, self._misses = (memoryview(row) for row in self._counts)
         self._first_bin = -int(_DISTANCES[0])
@@ -59,8 +69,9 @@ class DeliveryCurve:
 
     def chance(self, distance: float) -> float:
         """The chance that one broadcast crosses this distance in open air."""
-        beyond = (distance / self.reach - 1) / self.softness
-        return self.top * erfc(beyond * SQRT_HALF) / 2 + MIN_CHANCE
+        relative = distance / self.reach
+        top = self.top - self.sag * (relative * relative if relative < 1 else 1)
+        return top * erfc((relative - 1) / self.softness * SQRT_HALF) / 2 + MIN_CHANCE
 
     def sample(self, distance: float, hits: int, misses: int) -> None:
         index = self._first_bin + min(BINS - 1, int(log(distance) * BINS_PER_E + 0.5))
@@ -69,10 +80,11 @@ class DeliveryCurve:
         self._new_samples += hits + misses
         if hits and distance > self.furthest:
             self.furthest = distance
+            self._outflown = distance > self.reach * (1 + 3 * self.softness)
 
     def refit(self, now: float) -> None:
         """Fit again if it is worth it: often at first, and whenever the curve is outflown."""
-        wait = 0.5 if self.chance_is_outflown() else min(8.0, 0.4 * self._fits)
+        wait = 0.5 if self._outflown else min(8.0, 0.4 * self._fits)
         if self._assumed or self._new_samples < FEWEST_SAMPLES or now - self._fitted_at < wait:
             return
         if self._fits:
@@ -86,9 +98,6 @@ class DeliveryCurve:
         heard = self._counts[0].cumsum()
         if heard[-1]:
             self._fit(int(heard.searchsorted(heard[-1] * 0.97)))
-
-    def chance_is_outflown(self) -> bool:
-        return self.known and self.furthest > self.reach * (1 + 4 * self.softness)
 
     def _fit(self, anchor: int) -> None:
         padded = np.zeros((2, len(_DISTANCES) + 2 * _PADDING), np.float32)
@@ -104,7 +113,9 @@ class DeliveryCurve:
         self.reach_error = self.reach * sqrt(of_reach @ (_REACHES - mean) ** 2) / BINS_PER_E
         self.softness = float(of_shape @ _SOFTNESS)
         self.top = float(of_shape @ _TOP)
-        self.furthest = 0.0
+        self.sag = float(of_shape @ _SAG)
+        self.furthest = min(self.furthest, 1.1 * self.reach * (1 + 3 * self.softness))
+        self._outflown = False
         self.known = True
 
 

@@ -20,6 +20,8 @@ PLACED_VARIANCE, PLACED_DRIFT = 0.3, 0.02
 UNPLACED_VARIANCE, UNPLACED_DRIFT = 2.0, 0.3
 BIAS_MEMORY_S = 60.0
 
+EDGE_MISSES = 5
+HARD_EDGE = 0.07
 CUT_AFTER_S = 1.5
 LONGEST_SILENCE_S = 12.0
 LEAST_DELIVERY = 0.02
@@ -31,6 +33,8 @@ TRANSMISSION_COST = 0.004
 EDGE_COST = 0.15
 CUT_COST_S = 0.2
 IN_USE_FOR_S = 0.3
+UNSURE = 0.5
+WANDER_M_S = 2.0
 DOUBT_IGNORED = 0.1
 
 
@@ -131,13 +135,13 @@ class Link:
 
     def _sample_curve(self, distance: float, gap: int, interval: float) -> None:
         curve = self._radio.curve
-        if gap == 0:
+        if gap == 0 and self.heard_at > -inf:
             curve.sample(distance, 2, 0)
-        else:
+        elif self.heard_at > -inf:  # the handshake swallows a new link's first hello
             # The hello before this one was missed; so was the one after the last, unless
             # that has been counted already.
-            earlier = max(1.0, distance - self.opening * interval)
-            curve.sample(earlier, 0, 1 if self._missed or self.heard_at == -inf else 2)
+            earlier = max(1.0, distance - self.opening * interval / 2)
+            curve.sample(earlier, 0, 1 if self._missed else 2)
 
     def _learn_bias(self, misses: float, elapsed: float) -> None:
         """One Kalman step on the log odds, for some misses and then a hit."""
@@ -172,8 +176,11 @@ class Link:
         """The hello that was due has not come."""
         when = self.due
         self._locate(own, when)
+        curve = self._radio.curve
         if self.distance and not self._missed:
-            self._radio.curve.sample(self.distance, 0, 1)
+            curve.sample(self.distance, 0, 1)
+        elif self.distance and self.distance > curve.furthest and self._missed < EDGE_MISSES:
+            curve.sample(self.distance, 0, 2)
         self._missed += 1
         self._missed_while_up += 1 - self.blocked
         self.blocked += (1 - self.blocked) * min(0.5, self._radio.cuts_per_s * self._interval)
@@ -182,12 +189,13 @@ class Link:
         if silent and self.blocked > 0.9 and self._open_air > 0.3 and not self._cut_counted:
             self._cut_counted = True
             self._radio.count_cut()
+        if self._open_air < 0.002:
+            self.blocked = 1.0  # it has flown out of range, and must be heard to be back
         self.due += self._interval
 
     def is_gone(self, now: float) -> bool:
         silence = now - self.heard_at
-        hopeless = self.blocked > 0.999 or self._open_air < 0.002
-        return silence > LONGEST_SILENCE_S or (hopeless and silence > 2 * CUT_AFTER_S)
+        return silence > LONGEST_SILENCE_S or (self.blocked > 0.999 and silence > 2 * CUT_AFTER_S)
 
     @property
     def handicap(self) -> float:
@@ -212,8 +220,7 @@ class Link:
         """Price the link for the time until routes are next chosen."""
         self._locate(own, now)
         handicap = self.handicap
-        moving = self.opening * IN_USE_FOR_S / 2 if look_ahead else 0.0
-        outbound = self.attempt_chance(self.outbound_bias, handicap, moving)
+        outbound = self.attempt_chance(self.outbound_bias, handicap)
         acknowledged = outbound * shift(outbound, exp(self.bias - self.outbound_bias))
         self.attempts = min(ATTEMPTS, after_retries(acknowledged) / max(acknowledged, 1e-9))
         self.attempts = self.attempts or ATTEMPTS
@@ -221,7 +228,10 @@ class Link:
         cut_risk = self._radio.cuts_per_s * CUT_COST_S / max(0.1, self.hello_chance)
         if self._placed and own and self.motion and self.distance:
             curve = self._radio.curve
-            ahead = self._delivery_ahead(own.spread + self.motion.spread, look_ahead, now)
+            age = min(3.0, now - self.heard_at)
+            unsure = (own.spread + self.motion.spread * (1 + age)) * UNSURE + curve.reach_error
+            in_open_air = self._delivery_after(min(look_ahead, IN_USE_FOR_S), unsure, outbound)
+            ahead = self._delivery_after(look_ahead, unsure + look_ahead * WANDER_M_S, outbound)
             cut_risk *= 0.3 + self.distance / curve.reach
         doubts = 1.0
         for doubt in (self.blocked, self.deaf, self.choked):
@@ -241,18 +251,20 @@ class Link:
                 + cut_risk
             )
 
-    def _delivery_ahead(self, spread: float, look_ahead: float, now: float) -> float:
-        """Delivery at the look-ahead, blurred by what is unsure in positions and reach."""
+    def _delivery_after(self, seconds: float, unsure: float, chance_now: float) -> float:
+        """The mean delivery over the coming seconds, with `unsure` metres of doubt."""
         assert self.distance
-        curve = self._radio.curve
-        age = min(3.0, now - self.heard_at)
-        unsure = spread * (1 + age) + curve.reach_error + max(0.0, self.opening) * look_ahead / 2
-        further = max(0.0, self.opening) * look_ahead / 2
-        softness = curve.softness * curve.reach
-        if unsure < softness:
-            return after_retries(self.attempt_chance(self.outbound_bias, self.handicap, further))
-        inside = curve.reach / self.handicap - self.distance - further
-        return 1 / (1 + exp(max(-30.0, min(30.0, -2.5 * inside / unsure))))
+        curve, handicap = self._radio.curve, self.handicap
+        further = self.opening * seconds / 2
+        if curve.softness > HARD_EDGE:
+            return after_retries(self.attempt_chance(self.outbound_bias, handicap, further))
+        # Retries do not help beyond a hard edge, so what counts is the chance of being inside.
+        inside = curve.reach / handicap - self.distance - max(0.0, further)
+        odds = 2.5 * inside / (unsure + max(0.0, further))
+        if self.blocked < 0.5 and not self._missed and further <= 0:
+            odds = max(odds, 0.0) + 1
+        steady = after_retries(max(chance_now, shift(curve.top, exp(self.bias))) if odds < 5 else chance_now)
+        return steady / (1 + exp(min(30.0, -odds)))
 
     def lifetime(self, own: Forecast | None, now: float) -> float | None:
         """Seconds until the link is predicted to leave the reach of data, if that is known."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 CALM_INTERVAL_S = 0.45
 SEEKING_INTERVAL_S = 0.1
 CUTS_THAT_HALVE_THE_INTERVAL = 0.015  # per link and second
+FAILING, FAILING_INTERVAL_S = 0.3, 0.15
 URGENT = 0.1
 REVIEW_DELAY_S = (0.002, 0.012)
 FORGET_AFTER_S = 300.0
@@ -63,6 +64,9 @@ class Predictive(Protocol):
         reachable = len(self.node.routes)
         if reachable <= self._missing:
             return min(CALM_INTERVAL_S, SEEKING_INTERVAL_S * (1 + reachable / 2))
+        for link in self.node.links.live:
+            if link.address in self._served and link.delivery - link.delivery_ahead > FAILING:
+                return FAILING_INTERVAL_S
         return CALM_INTERVAL_S / (1 + self.node.radio.cuts_per_s / CUTS_THAT_HALVE_THE_INTERVAL)
 
     def on_hello(self, link: Link, payload: bytes, now: float) -> None:
