@@ -48,14 +48,17 @@ class Airframe:
 
 def plan_flights(scenario: schema.Scenario, seed: int) -> list[Flight]:
     """One flight per node, ground nodes included."""
+    flights = [plan_flight(scenario, seed, drone) for drone in range(scenario.drones)]
+    return flights + [stand(position) for position in scenario.ground]
+
+
+def plan_flight(scenario: schema.Scenario, seed: int, drone: int) -> Flight:
     motion = scenario.motion
     if isinstance(motion, schema.Fixed):
-        flights = [stand(position) for position in motion.positions]
-    elif isinstance(motion, schema.Trace):
-        flights = [follow(track) for track in read_trace(Path(motion.file))]
-    else:
-        flights = [_flown(motion, scenario, seed, drone) for drone in range(scenario.drones)]
-    return flights + [stand(position) for position in scenario.ground]
+        return stand(motion.positions[drone])
+    if isinstance(motion, schema.Trace):
+        return follow(read_trace(Path(motion.file))[drone])
+    return _flown(motion, scenario, seed, drone)
 
 
 def _flown(motion: schema.Flown, scenario: schema.Scenario, seed: int, drone: int) -> Flight:
@@ -66,13 +69,21 @@ def _flown(motion: schema.Flown, scenario: schema.Scenario, seed: int, drone: in
         case schema.Groups():
             leader_rng = scalar_stream(seed, f"group {drone % motion.groups}")
             return _group_member(motion, _visit(_random_points(area, leader_rng), motion), rng)
-        case schema.Survey():
-            return _visit(_lanes(motion, area, drone, scenario.drones, rng), motion)
         case schema.Orbits():
             return _orbit(motion, area, rng)
         case schema.Curves():
             return _curves(motion, area, rng)
-    return _visit(_random_points(area, rng), motion)
+    waypoints = planned_waypoints(scenario, seed, drone)
+    assert waypoints
+    return _visit(waypoints, motion)
+
+
+def planned_waypoints(scenario: schema.Scenario, seed: int, drone: int) -> Iterator[Vector] | None:
+    """The start and the waypoints, for the kinds of motion that have them."""
+    motion, rng = scenario.motion, scalar_stream(seed, f"flight {drone}")
+    if isinstance(motion, schema.Survey):
+        return _lanes(motion, scenario.area_m, drone, scenario.drones, rng)
+    return _random_points(scenario.area_m, rng) if isinstance(motion, schema.Waypoints) else None
 
 
 def stand(position: Vector) -> Flight:

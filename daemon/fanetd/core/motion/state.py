@@ -16,6 +16,14 @@ MAX_SPEED = 327.0
 _WIRE = struct.Struct("!3i3hB")  # centimetres, centimetres a second, quarter metres
 
 
+def difference(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
 class Fix(Struct, frozen=True, gc=False):
     """One measurement of this node's own motion."""
 
