@@ -36,6 +36,7 @@ PLAIN_PROGRESS_EVERY_S = 15
     help="The HTML replay.  [default: fanetd-SCENARIO-ROUTER-SEED.html]",
 )
 @click.option("--logs", type=Path, metavar="DIR", help="Keep each node's log here.")
+@click.option("--pcap", type=Path, metavar="FILE", help="Record every frame that a node sends.")
 @json_option
 def lab(
     scenario: str,
@@ -45,6 +46,7 @@ def lab(
     seconds: float | None,
     report: Path | None,
     logs: Path | None,
+    pcap: Path | None,
     as_json: bool,
 ) -> None:
     """Fly real routers, each in its own network namespace, over an emulated radio.
@@ -57,6 +59,8 @@ def lab(
         seed,
         record=True,
         log_folder=_make_folder(logs) if logs else None,
+        pcap=str(pcap.resolve()) if pcap else None,
+        use_all_cores=True,
     )
     name = re.sub(r"[^\w.-]+", "_", f"fanetd-{order.scenario.name}-{order.router}-{seed}")
     report = report or Path(f"{name}.html")

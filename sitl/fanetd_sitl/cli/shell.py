@@ -1,13 +1,10 @@
 import os
-import sys
-from pathlib import Path
 
 import click
 
 from fanetd.errors import UserError
 from fanetd_sitl.addressing import ip_address
-from fanetd_sitl.lab.attach import command_on_node, running_labs
-from fanetd_sitl.lab.launch import lab_environment
+from fanetd_sitl.lab.attach import command_on_node, node_environment, running_labs
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -30,6 +27,4 @@ def shell(lab: int | None, node: int, command: tuple[str, ...]) -> None:
     full = command_on_node(labs[0], node, words or [os.environ.get("SHELL", "sh")])
     if not words:
         click.echo(f"You are on node {node}, {ip_address(node)}. Try `fanetd status`.", err=True)
-    environment = lab_environment()
-    environment["PATH"] += os.pathsep + str(Path(sys.executable).parent)
-    os.execvpe(full[0], full, environment)
+    os.execvpe(full[0], full, node_environment())

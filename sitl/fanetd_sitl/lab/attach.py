@@ -1,11 +1,12 @@
 """Runs a command on a node of a lab that is already flying."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 from fanetd.errors import UserError
-from fanetd_sitl.lab.launch import INSIDE_MODULE
+from fanetd_sitl.lab.launch import INSIDE_MODULE, lab_environment
 from fanetd_sitl.lab.network import node_folder, on_node
 
 
@@ -21,9 +22,21 @@ def running_labs() -> list[int]:
     return sorted(labs)
 
 
+def folder_of_node(lab: int, node: int) -> Path:
+    """The node's /run, seen from the host."""
+    return Path(f"/proc/{lab}/root{node_folder(node)}")
+
+
+def node_environment() -> dict[str, str]:
+    """With `fanetd` on the PATH."""
+    environment = lab_environment()
+    environment["PATH"] += os.pathsep + str(Path(sys.executable).parent)
+    return environment
+
+
 def command_on_node(lab: int, node: int, command: list[str]) -> list[str]:
     """It joins the lab's PID namespace too, so it ends when the lab does."""
-    if not Path(f"/proc/{lab}/root{node_folder(node)}").is_dir():
+    if not folder_of_node(lab, node).is_dir():
         raise UserError(f"lab {lab} has no node {node}")
     as_user = ["--user", "--preserve-credentials"] if os.geteuid() else []
     return [

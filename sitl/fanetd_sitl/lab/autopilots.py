@@ -5,8 +5,8 @@ import socket
 from contextlib import suppress
 
 from fanetd_sitl.autopilots.builtin import BuiltinAutopilot
+from fanetd_sitl.lab.configuration import MAVLINK_PORT
 from fanetd_sitl.lab.network import inside
-from fanetd_sitl.lab.routing import MAVLINK_PORT
 from fanetd_sitl.world.world import Snapshot, World
 
 

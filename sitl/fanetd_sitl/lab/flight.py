@@ -1,25 +1,29 @@
 """A flight in real time: frames from real kernels cross the emulated medium."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from math import inf
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import msgspec
 
 from fanetd_sitl.lab.autopilots import BuiltinLink
+from fanetd_sitl.lab.configuration import COUNTERS_FILE
 from fanetd_sitl.lab.ethernet import read_frame
 from fanetd_sitl.lab.messages import Flying, Landed, Order, Progress, Starting
 from fanetd_sitl.lab.network import build_network, node_folder
-from fanetd_sitl.lab.routing import COUNTERS_FILE, RoutingProcess, mean_costs
+from fanetd_sitl.lab.pcap import Capture
+from fanetd_sitl.lab.routing import mean_costs, start_routers
 from fanetd_sitl.lab.traffic import TestTraffic
+from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.scorer import Packet
 from fanetd_sitl.trial import Trial
 from fanetd_sitl.world.medium import Frame
+from fanetd_sitl.world.motion import TICK_S, plan_flights
 from fanetd_sitl.world.world import Snapshot
 
 LATE_S = 0.02
@@ -27,12 +31,22 @@ MOST_LATE_SHARE = 0.02
 TICKS_PER_REPORT = 5
 
 
+class _CutShort(Scenario):
+    """Unlike a flight that was planned short, it has had its whole warm-up."""
+
+    @property
+    def scored_from_s(self) -> float:
+        return self.warm_up_s
+
+
 class LabFlight(Trial):
     def __init__(self, order: Order, tell: Callable[[Progress], None]) -> None:
-        super().__init__(order.scenario, order.seed, order.record)
+        # Only a live world notices a new fault at once.
+        live = plan_flights(order.scenario, order.seed) if order.takes_commands else None
+        super().__init__(order.scenario, order.seed, order.record, live)
         self._order = order
         self._tell = tell
-        self._routers = [RoutingProcess(order, node) for node in range(self.scenario.nodes)]
+        self._capture = Capture(Path(order.pcap)) if order.pcap else None
         self._autopilots: list[BuiltinLink] = []
         self._timer: asyncio.TimerHandle | None = None
         self._wake_at = inf
@@ -47,10 +61,10 @@ class LabFlight(Trial):
         self._tell(Starting("Building the network", 0, scenario.nodes))
         # fanetd sets its own sysctls, and the lab should notice if it does not.
         self._ports = build_network(scenario.nodes, prepare_for_routing=not is_fanetd)
-        await self._start_routers()
+        self.routers = await start_routers(self._order, self._ports, self._tell)
         if is_fanetd:
             self._autopilots = [BuiltinLink(self.world, drone) for drone in range(scenario.drones)]
-        self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self._clock)
+        self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self.clock)
         for node, port in enumerate(self._ports):
             with suppress(BlockingIOError):
                 while port.recv(1):  # what was said before the flight
@@ -58,7 +72,7 @@ class LabFlight(Trial):
             self._loop.add_reader(port, self._on_frame, node)
 
         self.agenda.at(scenario.scored_from_s, self._note_cpu, None)
-        self.agenda.at(self.end, lambda over, _: over.set_result(None), self._over)
+        self.agenda.at(self.end, self._touch_down, None)
         self._take_off = time.monotonic()
         self._catch_up()
         await self._over
@@ -68,25 +82,30 @@ class LabFlight(Trial):
         if "exception" in context and not self._over.done():
             self._over.set_exception(context["exception"])
 
-    async def _start_routers(self) -> None:
-        # Loading Python is heavy. One core stays free for other labs that are flying.
-        at_once = max(1, len(os.sched_getaffinity(0)) - 1) if self._order.router.is_fanetd else 64
-        slots = asyncio.Semaphore(at_once)
+    def land_early(self) -> None:
+        """End the flight now, or once a second of it has been scored."""
+        planned = self.scenario
+        seconds = round(max(self.clock() + TICK_S, planned.scored_from_s + 1), 1)
+        end = seconds + self.end - planned.seconds
+        if end < planned.seconds - 1:
+            self.scenario = _CutShort(**msgspec.structs.asdict(planned))
+            self.scenario.seconds, self.scenario.warm_up_s = seconds, planned.scored_from_s
+            self.end = end
+            self.agenda.at(seconds, self._read_meters, None)
+            self.agenda.at(end, self._touch_down, None)
 
-        async def start(node: int) -> None:
-            async with slots:
-                await self._routers[node].start(self._ports[node])
+    def _touch_down(self, _: None, now: float) -> None:
+        if not self._over.done():
+            self._over.set_result(None)
 
-        nodes = self.scenario.nodes
-        for done, started in enumerate(asyncio.as_completed([*map(start, range(nodes))]), 1):
-            await started
-            self._tell(Starting("Starting routers", done, nodes))
+    def after_next_tick(self, action: Callable[[], None]) -> None:
+        self.agenda.at(self.clock() + TICK_S, lambda action, _: action(), action)
 
-    def _clock(self) -> float:
+    def clock(self) -> float:
         return time.monotonic() - self._take_off
 
     def _catch_up(self) -> None:
-        self.agenda.run_until(self._clock())
+        self.agenda.run_until(self.clock())
         if (wake_at := self.agenda.next_time()) != self._wake_at:
             if self._timer:
                 self._timer.cancel()
@@ -102,10 +121,12 @@ class LabFlight(Trial):
             data = self._ports[node].recv(2048)
         except OSError:
             return
+        if self._capture:
+            self._capture.add(data)
         if frame := read_frame(node, self.scenario.nodes, data):
             if not frame.is_control and (packet := self._traffic.packet_in(data)):
                 packet.fate = "queue"
-            self.agenda.at(self._clock(), self.medium.send, frame)
+            self.agenda.at(self.clock(), self.medium.send, frame)
             self._catch_up()
 
     def _originate(self, packet: Packet, now: float) -> None:
@@ -123,7 +144,7 @@ class LabFlight(Trial):
             packet.fate = fate
 
     def _sense(self, snapshot: Snapshot, now: float) -> None:
-        self._late_ticks += self._clock() - now > LATE_S
+        self._late_ticks += self.clock() - now > LATE_S
         for autopilot in self._autopilots:
             autopilot.tick(snapshot)
         if self.scenario.radio.station_counters:
@@ -137,7 +158,7 @@ class LabFlight(Trial):
             self._tell(Flying(now, total.generated, total.delivered, total.deliverable))
 
     def _note_cpu(self, _: None, now: float) -> None:
-        self._cpu_before = fmean(router.cpu_s() for router in self._routers)
+        self._cpu_before = fmean(router.cpu_s() for router in self.routers)
 
     def _landed(self) -> Landed:
         result = self._result("lab", str(self._order.router))
@@ -146,8 +167,8 @@ class LabFlight(Trial):
         result.late_share = self._late_ticks / (self.snapshot.tick + 1)
         result.kept_real_time = result.late_share <= MOST_LATE_SHARE
         scored_s = self.end - self.scenario.scored_from_s
-        result.daemon = mean_costs(self._routers, self._cpu_before, scored_s)
-        result.warnings = [failure for router in self._routers if (failure := router.failure())]
+        result.daemon = mean_costs(self.routers, self._cpu_before, scored_s)
+        result.warnings = [failure for router in self.routers if (failure := router.failure())]
         if not result.kept_real_time:
             result.warnings.append(
                 f"this machine did not keep real time: {result.late_share:.0%} of ticks were over "

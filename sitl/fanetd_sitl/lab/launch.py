@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from fanetd.errors import UserError
-from fanetd_sitl.lab.messages import Failed, Landed, Message, Order, Progress
+from fanetd_sitl.lab.messages import Command, Failed, Landed, Message, Obeyed, Order, Progress
 from fanetd_sitl.lab.peers import search_path
 
 INSIDE_MODULE = "fanetd_sitl.lab.inside"
@@ -52,7 +52,13 @@ class RunningLab:
         self.pid = process.pid
         self._process = process
 
-    def messages(self) -> Iterator[Progress | Landed]:
+    def send(self, message: Order | Command) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # `messages` will say so
+            self._process.stdin.write(msgspec.json.encode(message) + b"\n")
+            self._process.stdin.flush()
+
+    def messages(self) -> Iterator[Progress | Obeyed | Landed]:
         assert self._process.stdout
         decoder = msgspec.json.Decoder(Message)
         for line in self._process.stdout:
@@ -74,9 +80,9 @@ def start_lab(order: Order) -> Iterator[RunningLab]:
     ) as process:
         assert process.stdin
         try:
-            process.stdin.write(msgspec.json.encode(order) + b"\n")
-            process.stdin.flush()
-            yield RunningLab(process)
+            lab = RunningLab(process)
+            lab.send(order)
+            yield lab
         finally:
             with suppress(BrokenPipeError):
                 process.stdin.close()
@@ -87,5 +93,6 @@ def run_lab(order: Order, on_progress: Callable[[Progress], None] = lambda _: No
     with start_lab(order) as lab:
         messages = lab.messages()
         while not isinstance(message := next(messages), Landed):
+            assert not isinstance(message, Obeyed)
             on_progress(message)
         return message

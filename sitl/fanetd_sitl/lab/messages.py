@@ -1,9 +1,11 @@
-"""What passes between the `fanetd lab` command and the process inside the namespaces."""
+"""What passes between whoever starts a lab and the process inside the namespaces."""
+
+from typing import Any
 
 from msgspec import Struct
 
 from fanetd_sitl.routers import Router
-from fanetd_sitl.scenarios.schema import Scenario
+from fanetd_sitl.scenarios.schema import Fault, Scenario
 from fanetd_sitl.scoring.replay import Recording
 from fanetd_sitl.scoring.result import Result
 
@@ -14,6 +16,34 @@ class Order(Struct, frozen=True):
     seed: int = 1
     record: bool = False
     log_folder: str | None = None
+    pcap: str | None = None
+    settings: dict[int, dict[str, Any]] = {}
+    """Per node, keys to add to its daemon's configuration."""
+    use_all_cores: bool = False
+    """Starts sooner, but may make other labs on the machine late."""
+    takes_commands: bool = False
+
+
+class Cut(Struct, tag=True):
+    fault: Fault
+
+
+class Mend(Struct, tag=True):
+    node: int
+    peer: int | None
+
+
+class StopRouter(Struct, tag=True):
+    node: int
+    signal: int
+
+
+class StartRouter(Struct, tag=True):
+    node: int
+
+
+class Land(Struct, tag=True):
+    pass
 
 
 class Starting(Struct, tag=True):
@@ -29,6 +59,10 @@ class Flying(Struct, tag=True):
     deliverable: float
 
 
+class Obeyed(Struct, tag=True):
+    """The answer to a command, once it is in force."""
+
+
 class Landed(Struct, tag=True):
     result: Result
     recording: Recording | None
@@ -38,5 +72,6 @@ class Failed(Struct, tag=True):
     reason: str
 
 
+Command = Cut | Mend | StopRouter | StartRouter | Land
 Progress = Starting | Flying
-Message = Progress | Landed | Failed
+Message = Progress | Obeyed | Landed | Failed

@@ -3,72 +3,45 @@
 import asyncio
 import os
 import socket
-import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
-import msgspec
-
 from fanetd.errors import UserError
-from fanetd.keys import write_key
-from fanetd_sitl.addressing import INTERFACE
+from fanetd_sitl.lab.configuration import CONFIGURATION_FILE, configure_daemon
 from fanetd_sitl.lab.ethernet import is_udp
-from fanetd_sitl.lab.messages import Order
-from fanetd_sitl.lab.network import node_folder, on_node
+from fanetd_sitl.lab.messages import Order, Progress, Starting
+from fanetd_sitl.lab.network import node_folder
 from fanetd_sitl.lab.peers import PEERS
+from fanetd_sitl.lab.process import NodeProcess
 from fanetd_sitl.scoring.result import DaemonCosts
-from fanetd_sitl.world.frame import LocalFrame
 
-MAVLINK_PORT = 14550
-COUNTERS_FILE = "stations.json"
-KEY_FILE = Path("/run/swarm.key")
 START_TIMEOUT_S = 60.0
 
 
-class RoutingProcess:
+class RoutingProcess(NodeProcess):
     def __init__(self, order: Order, node: int) -> None:
-        self._order = order
-        self._node = node
-        self._folder = node_folder(node)
-        self._log = Path(order.log_folder or self._folder) / f"node{node}.log"
+        log = Path(order.log_folder or node_folder(node)) / f"node{node}.log"
+        super().__init__("the router", node, log)
         self.first_frame_s = 0.0
+        self._is_fanetd = order.router.is_fanetd
+        if self._is_fanetd:
+            configure_daemon(order, node)
+            self._command = [
+                sys.executable,
+                "-m",
+                "fanetd",
+                "run",
+                f"--config={CONFIGURATION_FILE}",
+            ]
+        else:
+            self._command = PEERS[order.router.protocol].command(node, node_folder(node))
 
     def spawn(self) -> None:
-        router = self._order.router
-        if router.is_fanetd:
-            command = self._fanetd_command()
-        else:
-            command = PEERS[router.protocol].command(self._node, self._folder)
-        with self._log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [*on_node(self._node), *command], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-
-    def _fanetd_command(self) -> list[str]:
-        scenario, router = self._order.scenario, self._order.router
-        if not KEY_FILE.exists():
-            write_key(KEY_FILE)
-        if not (self._folder / KEY_FILE.name).exists():
-            os.link(KEY_FILE, self._folder / KEY_FILE.name)
-        settings = [f'station_counters = "/run/{COUNTERS_FILE}"'] * scenario.radio.station_counters
-        settings += [
-            f"routing.{key} = {msgspec.json.encode(value).decode()}"
-            for key, value in msgspec.to_builtins(scenario.routing).items()
-        ]
-        (self._folder / "fanetd.toml").write_text("\n".join(settings))
-        if self._node < scenario.drones:
-            motion = f"--mavlink=udpin:127.0.0.1:{MAVLINK_PORT}"
-        else:
-            place = scenario.ground[self._node - scenario.drones]
-            motion = "--position={},{},{}".format(*LocalFrame(scenario.origin).to_geodetic(place))
-        return [
-            *(sys.executable, "-m", "fanetd", "run", "--config=/run/fanetd.toml", motion),
-            *(f"--interface={INTERFACE}", f"--key-file={KEY_FILE}"),
-            *(f"--protocol={router.protocol}", f"--policy={router.policy}"),
-        ]
+        self.run(self._command)
 
     async def start(self, port: socket.socket) -> None:
         """Spawn it, then wait until it has spoken and has finished loading."""
@@ -78,39 +51,34 @@ class RoutingProcess:
             if failure := self.failure():
                 raise UserError(failure)
             if time.monotonic() - started > START_TIMEOUT_S:
-                raise UserError(
-                    f"the router on node {self._node} sent nothing: {self._last_words()}"
-                )
+                raise UserError(f"{self.title} sent nothing: {self.last_words()}")
             with suppress(TimeoutError):
                 data = await asyncio.wait_for(asyncio.get_running_loop().sock_recv(port, 2048), 0.2)
                 if is_udp(data):
                     self.first_frame_s = time.monotonic() - started
-        while self._order.router.is_fanetd and time.monotonic() - started < START_TIMEOUT_S:
+        while self._is_fanetd and time.monotonic() - started < START_TIMEOUT_S:
             before = self.cpu_s()
             await asyncio.sleep(0.2)
             if self.cpu_s() - before < 0.02:
                 break
 
-    def _last_words(self) -> str:
-        return " / ".join(self._log.read_text(errors="replace").splitlines()[-3:])
 
-    def failure(self) -> str | None:
-        if self.process.poll() is None:
-            return None
-        status = self.process.returncode
-        return f"the router on node {self._node} exited with {status}: {self._last_words()}"
+async def start_routers(
+    order: Order, ports: list[socket.socket], tell: Callable[[Progress], None]
+) -> list[RoutingProcess]:
+    routers = [RoutingProcess(order, node) for node in range(len(ports))]
+    # Loading Python is heavy, so one core stays free for other labs that are flying.
+    cores = max(1, len(os.sched_getaffinity(0)) - (0 if order.use_all_cores else 1))
+    slots = asyncio.Semaphore(cores if order.router.is_fanetd else 64)
 
-    def cpu_s(self) -> float:
-        """From the process's own CPU clock, which is finer than the ticks in /proc."""
-        with suppress(OSError):
-            return time.clock_gettime((~self.process.pid << 3) | 2)
-        return 0.0
+    async def start(router: RoutingProcess, port: socket.socket) -> None:
+        async with slots:
+            await router.start(port)
 
-    def memory_mb(self) -> float:
-        with suppress(OSError):
-            pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-            return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-        return 0.0
+    for done, started in enumerate(asyncio.as_completed([*map(start, routers, ports)]), 1):
+        await started
+        tell(Starting("Starting routers", done, len(routers)))
+    return routers
 
 
 def mean_costs(processes: list[RoutingProcess], cpu_before: float, seconds: float) -> DaemonCosts:
