@@ -12,17 +12,17 @@ from fanetd_sitl.world.world import Snapshot, World
 
 class BuiltinLink:
     def __init__(self, world: World, drone: int) -> None:
-        self._autopilot = BuiltinAutopilot(world, drone)
+        self.autopilot = BuiltinAutopilot(world, drone)
         with inside(drone):
             self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._socket.bind(("127.0.0.1", 0))
         asyncio.get_running_loop().add_reader(self._socket, self._answer)
 
     def tick(self, snapshot: Snapshot) -> None:
-        self._send(self._autopilot.tick(snapshot))
+        self._send(self.autopilot.tick(snapshot))
 
     def _answer(self) -> None:
-        self._send(self._autopilot.receive(self._socket.recv(4096)))
+        self._send(self.autopilot.receive(self._socket.recv(4096)))
 
     def _send(self, data: bytes) -> None:
         if data:

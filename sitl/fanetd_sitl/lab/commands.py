@@ -3,7 +3,16 @@
 import asyncio
 
 from fanetd_sitl.lab.flight import LabFlight
-from fanetd_sitl.lab.messages import Command, Cut, Land, Mend, StartRouter, StopRouter
+from fanetd_sitl.lab.messages import (
+    Command,
+    Cut,
+    Land,
+    Mend,
+    RebootAutopilot,
+    SetGps,
+    StartRouter,
+    StopRouter,
+)
 from fanetd_sitl.scenarios.schema import Fault
 
 
@@ -24,6 +33,10 @@ async def obey(flight: LabFlight, command: Command) -> None:
             await flight.routers[node].stop(signal)
         case StartRouter(node):
             flight.routers[node].spawn()
+        case SetGps(drone, working):
+            flight.autopilots[drone].autopilot.set_gps(working)
+        case RebootAutopilot(drone):
+            flight.autopilots[drone].autopilot.reboot()
         case Land():
             flight.land_early()
 

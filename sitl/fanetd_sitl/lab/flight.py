@@ -47,7 +47,7 @@ class LabFlight(Trial):
         self._order = order
         self._tell = tell
         self._capture = Capture(Path(order.pcap)) if order.pcap else None
-        self._autopilots: list[BuiltinLink] = []
+        self.autopilots: list[BuiltinLink] = []
         self._timer: asyncio.TimerHandle | None = None
         self._wake_at = inf
         self._late_ticks = 0
@@ -62,8 +62,7 @@ class LabFlight(Trial):
         # fanetd sets its own sysctls, and the lab should notice if it does not.
         self._ports = build_network(scenario.nodes, prepare_for_routing=not is_fanetd)
         self.routers = await start_routers(self._order, self._ports, self._tell)
-        if is_fanetd:
-            self._autopilots = [BuiltinLink(self.world, drone) for drone in range(scenario.drones)]
+        self.autopilots = [BuiltinLink(self.world, drone) for drone in range(scenario.drones)]
         self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self.clock)
         for node, port in enumerate(self._ports):
             with suppress(BlockingIOError):
@@ -145,7 +144,7 @@ class LabFlight(Trial):
 
     def _sense(self, snapshot: Snapshot, now: float) -> None:
         self._late_ticks += self.clock() - now > LATE_S
-        for autopilot in self._autopilots:
+        for autopilot in self.autopilots:
             autopilot.tick(snapshot)
         if self.scenario.radio.station_counters:
             for node in range(self.scenario.nodes):

@@ -42,6 +42,15 @@ class StartRouter(Struct, tag=True):
     node: int
 
 
+class SetGps(Struct, tag=True):
+    drone: int
+    working: bool
+
+
+class RebootAutopilot(Struct, tag=True):
+    drone: int
+
+
 class Land(Struct, tag=True):
     pass
 
@@ -72,6 +81,6 @@ class Failed(Struct, tag=True):
     reason: str
 
 
-Command = Cut | Mend | StopRouter | StartRouter | Land
+Command = Cut | Mend | StopRouter | StartRouter | SetGps | RebootAutopilot | Land
 Progress = Starting | Flying
 Message = Progress | Obeyed | Landed | Failed

@@ -8,10 +8,11 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, CompletedProcess
 from typing import Any
 
+from fanetd.errors import UserError
 from fanetd.host.control import RUNTIME_FOLDER, ask
 from fanetd_sitl.addressing import INTERFACE, ip_address
 from fanetd_sitl.lab.attach import command_on_node, folder_of_node, node_environment
-from fanetd_sitl.lab.messages import StartRouter, StopRouter
+from fanetd_sitl.lab.messages import RebootAutopilot, SetGps, StartRouter, StopRouter
 from fanetd_sitl.testing.connection import Connection
 from fanetd_sitl.testing.program import Program
 
@@ -23,12 +24,13 @@ socket.send_fds(socket.socket(fileno=0), [b"."], [made.fileno()])
 
 
 class Node:
-    def __init__(self, connection: Connection, index: int, logs: Path) -> None:
+    def __init__(self, connection: Connection, index: int, is_drone: bool, logs: Path) -> None:
         self.index = index
         self.address = ip_address(index)
         self.folder = folder_of_node(connection.lab_id, index)
         """What the node sees as /run. Its fanetd.toml and swarm.key are there."""
         self._connection = connection
+        self._is_drone = is_drone
         self._log = logs / f"node{index}.log"
         self._programs: list[Program] = []
 
@@ -99,6 +101,17 @@ class Node:
 
     def set_interface(self, *, up: bool) -> None:
         self.run("ip", "link", "set", INTERFACE, "up" if up else "down")
+
+    def set_gps(self, *, working: bool) -> None:
+        self._connection.command(SetGps(self._drone(), working))
+
+    def reboot_autopilot(self) -> None:
+        self._connection.command(RebootAutopilot(self._drone()))
+
+    def _drone(self) -> int:
+        if not self._is_drone:
+            raise UserError(f"node {self.index} is a ground node: it has no autopilot")
+        return self.index
 
     def reap_programs(self) -> None:
         """For after the flight, whose end has killed them."""

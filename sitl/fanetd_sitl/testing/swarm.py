@@ -25,10 +25,13 @@ POLL_EVERY_S = 0.1
 
 
 class Swarm:
-    def __init__(self, connection: Connection, nodes: int, logs: Path) -> None:
+    def __init__(self, connection: Connection, scenario: Scenario, logs: Path) -> None:
         self.lab_id = connection.lab_id
         """For `fanetd shell --lab`."""
-        self.nodes = [Node(connection, index, logs) for index in range(nodes)]
+        self.nodes = [
+            Node(connection, index, index < scenario.drones, logs)
+            for index in range(scenario.nodes)
+        ]
         self._connection = connection
 
     def __getitem__(self, index: int) -> Node:
@@ -135,7 +138,7 @@ def start_swarm(
         with start_lab(order) as lab:
             connection = Connection(lab)
             connection.wait_for(lambda: connection.progress)
-            swarm = Swarm(connection, loaded.nodes, Path(logs))
+            swarm = Swarm(connection, loaded, Path(logs))
             for node in swarm.nodes:
                 afterwards.callback(node.reap_programs)
             yield swarm

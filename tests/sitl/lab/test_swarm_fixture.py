@@ -1,5 +1,8 @@
+import shutil
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +32,12 @@ def test_faults_take_effect_and_end_and_show_in_the_scores(fly):
     swarm[2].start_router()
     swarm.wait_until(lambda: len(swarm[2].status()["routes"]) == 3)
     assert swarm[2].log().count("routing as 10.77.0.3") >= 2
+
+    swarm.wait_until(lambda: swarm[0].status()["position"])
+    swarm[0].set_gps(working=False)
+    swarm[0].reboot_autopilot()
+    swarm.wait_until(lambda: not swarm[0].status()["position"])
+    swarm[0].set_gps(working=True)
 
     script = "trap 'exit 7' TERM; echo ready; while sleep 0.1; do :; done"
     program = swarm[0].start("sh", "-c", script, stdout=subprocess.PIPE)
@@ -65,3 +74,12 @@ def test_faults_take_effect_and_end_and_show_in_the_scores(fly):
 def test_bad_configuration_is_refused_by_name(fly, config, complaint):
     with pytest.raises(UserError, match=complaint):
         fly("chain", config=config)
+
+
+@pytest.mark.needs("ip")
+def test_the_example_passes_in_a_project_of_its_own(tmp_path):
+    shutil.copy(Path(__file__).parents[3] / "examples" / "test_my_swarm.py", tmp_path)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "1 passed" in done.stdout, done.stdout
