@@ -5,8 +5,8 @@ import logging
 import os
 import re
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
 DEFAULT_BAUD = 115_200
-READ_BYTES = 4096
+READ_BYTES = 65_536
+TICK_S = 1.0
+BUSY_TICK_S = 4.0
+DEAD_AFTER_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -90,39 +93,53 @@ class _Conversation:
         self._telemetry = telemetry
         self._peer: Any = None
         self._loop = asyncio.get_running_loop()
+        self._read_at = self._loop.time() - TICK_S
         self._failure: asyncio.Future[None] = self._loop.create_future()
 
     async def run(self) -> None:
-        self._loop.add_reader(self._port.fileno(), self._read)
+        self._loop.add_reader(self._port.fileno(), self._guarded, self._read)
+        self._timer = self._loop.call_soon(self._guarded, self._tick)
         try:
-            while not self._failure.done():
-                self._write()
-                await asyncio.wait([self._failure], timeout=1)
-            self._failure.result()
+            await self._failure
         finally:
+            self._timer.cancel()
             self._loop.remove_reader(self._port.fileno())
 
-    def _read(self) -> None:
+    def _guarded(self, action: Callable[[float], None]) -> None:
+        # A request that does not fit is dropped: it will be made again.
         try:
-            if self._is_listener:
-                data, self._peer = self._port.recvfrom(READ_BYTES)
-            else:
-                data = os.read(self._port.fileno(), READ_BYTES)
-            if self._is_stream and not data:
-                raise ConnectionError("the connection closed")
-            self._telemetry.receive(data, self._loop.time())
-            self._write()
+            action(self._loop.time())
         except BlockingIOError:
             pass
         except OSError as error:
             if not self._failure.done():
                 self._failure.set_exception(error)
 
-    def _write(self) -> None:
-        # A request that does not fit is dropped: it will be made again.
-        if data := self._telemetry.take_requests(self._loop.time()):
-            with suppress(BlockingIOError):
-                if not self._is_listener:
-                    os.write(self._port.fileno(), data)
-                elif self._peer:
-                    self._port.sendto(data, self._peer)
+    def _tick(self, now: float) -> None:
+        silence = now - self._read_at
+        # While messages come, each is a chance to write, and no timer need wake the daemon.
+        wait = BUSY_TICK_S if silence < TICK_S else TICK_S
+        self._timer = self._loop.call_later(wait, self._guarded, self._tick)
+        if self._is_stream and silence > DEAD_AFTER_S:
+            raise ConnectionError(f"nothing has arrived for {DEAD_AFTER_S:g} s")
+        self._write(now)
+
+    def _read(self, now: float) -> None:
+        if self._is_listener:
+            data, sender = self._port.recvfrom(READ_BYTES)
+        else:
+            data, sender = os.read(self._port.fileno(), READ_BYTES), None
+        if self._is_stream and not data:
+            raise ConnectionError("the connection closed")
+        self._read_at = now
+        # Other vehicles may send to the same port, and must not get our autopilot's requests.
+        if self._telemetry.receive(data, now):
+            self._peer = sender
+            self._write(now)
+
+    def _write(self, now: float) -> None:
+        if data := self._telemetry.take_requests(now):
+            if not self._is_listener:
+                os.write(self._port.fileno(), data)
+            elif self._peer:
+                self._port.sendto(data, self._peer)

@@ -263,7 +263,9 @@ class Link:
         odds = 2.5 * inside / (unsure + max(0.0, further))
         if self.blocked < 0.5 and not self._missed and further <= 0:
             odds = max(odds, 0.0) + 1
-        steady = after_retries(max(chance_now, shift(curve.top, exp(self.bias))) if odds < 5 else chance_now)
+        steady = after_retries(
+            max(chance_now, shift(curve.top, exp(self.bias))) if odds < 5 else chance_now
+        )
         return steady / (1 + exp(min(30.0, -odds)))
 
     def lifetime(self, own: Forecast | None, now: float) -> float | None:

@@ -1,52 +1,32 @@
 """Filters this node's own fixes and forecasts its motion."""
 
+from itertools import islice
 from math import dist, hypot
-from typing import Any
 
-import numpy as np
-
+from fanetd.core.motion.filter import Filter
+from fanetd.core.motion.predictor import Predictor
 from fanetd.core.motion.state import MAX_SPEED, Fix, Forecast, Vector
 
-POSITION_NOISE_M = 1.5
-VELOCITY_NOISE_M_S = 0.3
-MANOEUVRE_M_S2 = 3.0
 FIX_LIFE_S = 3.0
-JUMP_M = 15.0
+# Under steady acceleration, the line that fits the next 2 s best meets the path at 1.5 s.
+AIM_S = 1.5
+AIM_STEPS = 2
+PATH_STEP_S = 0.25
 BASE_SPREAD_M = 1.5
-
-_IDENTITY = np.eye(6)
-_MEASUREMENT_NOISE = np.diag([POSITION_NOISE_M**2] * 3 + [VELOCITY_NOISE_M_S**2] * 3)
-_COUPLING = np.eye(6, k=3)
-# White-noise acceleration: the terms of the process noise in dt³, dt² and dt.
-_PROCESS_NOISE = MANOEUVRE_M_S2**2 * np.stack(
-    [
-        np.kron(np.array(term), np.eye(3))
-        for term in ([[1 / 3, 0], [0, 0]], [[0, 0.5], [0.5, 0]], [[0, 0], [0, 1]])
-    ],
-    axis=-1,
-)
-
-
-def _start_filter(fix: Fix) -> Any:
-    # filterpy takes most of a second to import, which a node with no autopilot never pays.
-    from filterpy.kalman import KalmanFilter
-
-    kalman = KalmanFilter(dim_x=6, dim_z=6)
-    kalman.x = np.array([*fix.position, *fix.velocity])
-    kalman.P = _MEASUREMENT_NOISE.copy()
-    kalman.R = _MEASUREMENT_NOISE
-    kalman.H = _IDENTITY
-    return kalman
+SURPRISE_MEMORY_S = 2.0
 
 
 class Tracker:
-    """A constant-velocity Kalman filter, stepped only when a forecast is asked for."""
+    """Does its work only when a forecast is asked for, however fast the fixes come."""
 
     def __init__(self) -> None:
-        self._kalman: Any = None
+        self.predictor = Predictor()
+        self._filter: Filter | None = None
         self._pending: Fix | None = None
         self._forecast: Forecast | None = None
         self._stationary = False
+        self._aim: tuple[float, Vector] | None = None
+        self._surprise = 0.0
 
     def stand_at(self, position: Vector) -> None:
         """For a ground node: the position never expires."""
@@ -62,26 +42,46 @@ class Tracker:
             self._forecast = None
 
     def forecast(self, now: float) -> Forecast | None:
+        """The straight line from the newest fix that best fits the next two seconds."""
         if self._pending:
-            self._forecast = self._filter(self._pending)
+            self._forecast = self._digest(self._pending)
             self._pending = None
         if self._forecast and not self._stationary and now - self._forecast.time > FIX_LIFE_S:
             self._forecast = None
         return self._forecast
 
-    def _filter(self, fix: Fix) -> Forecast | None:
-        last = self._forecast
-        step = fix.time - last.time if last else 0.0
-        if last is None or step <= 0 or dist(last.position_at(fix.time), fix.position) > JUMP_M:
-            self._kalman = _start_filter(fix)
-            turning = 0.0
+    def path(self, now: float, seconds: float) -> list[tuple[float, Vector]]:
+        """Times and positions from the newest fix on, `PATH_STEP_S` apart; none without a fix."""
+        if (forecast := self.forecast(now)) is None:
+            return []
+        start, steps = forecast.position_at(forecast.time), round(seconds / PATH_STEP_S)
+        if self._stationary:
+            return [(now + index * PATH_STEP_S, start) for index in range(steps + 1)]
+        ahead = [start, *islice(self.predictor.path(PATH_STEP_S), steps)]
+        return [(forecast.time + index * PATH_STEP_S, each) for index, each in enumerate(ahead)]
+
+    def _digest(self, fix: Fix) -> Forecast | None:
+        if self._forecast and self._filter and self._filter.follows_on(fix):
+            self._filter.update(fix)
+            self.predictor.update(self._filter.estimate, follows_on=True)
         else:
-            self._kalman.predict(
-                F=_IDENTITY + _COUPLING * step, Q=_PROCESS_NOISE @ (step**3, step**2, step)
-            )
-            self._kalman.update((*fix.position, *fix.velocity))
-            turning = dist(fix.velocity, (last.vx, last.vy, last.vz)) / max(step, 0.2)
-        x, y, z, vx, vy, vz = self._kalman.x.tolist()
-        if hypot(vx, vy, vz) > MAX_SPEED:
+            self._filter, self._aim = Filter(fix), None
+            self.predictor.update(fix, follows_on=False)
+        now = self._filter.estimate
+        self._note_surprise(now)
+        *_, aim = islice(self.predictor.path(AIM_S / AIM_STEPS), AIM_STEPS)
+        (x, y, z), (aim_x, aim_y, aim_z) = now.position, aim
+        velocity = (aim_x - x) / AIM_S, (aim_y - y) / AIM_S, (aim_z - z) / AIM_S
+        if not max(hypot(*velocity), hypot(*now.velocity)) < MAX_SPEED:
             return None
-        return Forecast(fix.time, x, y, z, vx, vy, vz, BASE_SPREAD_M + turning / 2)
+        self._aim = self._aim or (now.time + AIM_S, aim)
+        bend = dist(velocity, now.velocity) / 2
+        return Forecast(now.time, x, y, z, *velocity, BASE_SPREAD_M + self._surprise + bend)
+
+    def _note_surprise(self, now: Fix) -> None:
+        """Hold an earlier prediction against what happened, so that the spread is earned."""
+        if self._aim and (late := now.time - self._aim[0]) >= 0:
+            (x, y, z), (vx, vy, vz) = now.position, now.velocity
+            miss = dist((x - vx * late, y - vy * late, z - vz * late), self._aim[1]) / AIM_S
+            self._surprise += AIM_S / (AIM_S + SURPRISE_MEMORY_S) * (miss - self._surprise)
+            self._aim = None
