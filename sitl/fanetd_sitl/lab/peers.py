@@ -83,11 +83,12 @@ def _olsrd(general: str, interface: str) -> Peer:
     return Peer("olsrd", "build it from olsr.org and put it on PATH", arguments, configuration)
 
 
+_FAST_BABEL = "type wireless hello-interval 0.5"
 _FAST_OLSR = "HelloInterval 0.5 HelloValidityTime 1.5 TcInterval 1.0 TcValidityTime 5.0"
 
 PEERS = {
-    "babeld": _babeld("-M", "0", interface="type wireless hello-interval 0.5 link-quality false"),
-    "babeld-etx": _babeld("-M", "0", interface="type wireless hello-interval 0.5"),
+    "babeld": _babeld("-M", "0", interface=_FAST_BABEL),
+    "babeld-hops": _babeld("-M", "0", interface=f"{_FAST_BABEL} link-quality false"),
     "babeld-stock": _babeld(interface="type wireless"),
     "bird": _bird("type wireless; hello interval 500 ms;"),
     "bird-stock": _bird("type wireless;"),

@@ -111,8 +111,11 @@ class Prober:
         self._number = (self._number + 1) % 256
         chance = min(0.97, link.round_trip_chance(link.handicap))
         self._pending[link] = _Probe(kind, self._number, size, now, now + wait, chance)
-        self.deadline = min(self.deadline, now + wait)
+        self._update_deadline()
         self._send({PROBE: bytes([self._number]).ljust(size, b"\0")}, link, now)
+
+    def _update_deadline(self) -> None:
+        self.deadline = min((probe.expires for probe in self._pending.values()), default=inf)
 
     def answer(self, link: Link, probe: bytes, now: float) -> None:
         if not probe:
@@ -142,7 +145,7 @@ class Prober:
 
     def _settle(self, link: Link, answered: bool, now: float) -> None:
         probe = self._pending.pop(link)
-        self.deadline = min((each.expires for each in self._pending.values()), default=inf)
+        self._update_deadline()
         if not answered:
             retries = ATTEMPTS - link.attempts
             self._budget.spend(unicast_airtime(probe.size + envelope.OVERHEAD, retries))
