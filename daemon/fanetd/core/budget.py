@@ -8,7 +8,7 @@ UNICAST_S_PER_BYTE = 8 / 12e6
 ACK_S = 38e-6
 
 SMALL_SWARM = 10
-SMALL_SWARM_SHARE = 1.7e-3
+SMALL_SWARM_SHARE = 1.15e-3
 SHARE_PER_FURTHER_NODE = 0.1e-3
 LARGEST_SHARE = 8e-3
 SAVED_S = 4.0
@@ -49,7 +49,6 @@ class AirtimeBudget:
         self._balance -= airtime
         self.spent += airtime
 
-    def affordable_interval(self, airtime: float, now: float) -> float:
-        """How often a frame of this length may repeat, leaving more aside as savings fall."""
-        portion = 0.65 + 0.4 * max(-1.0, self.level(now))
-        return airtime / (self.share * portion)
+    def affordable_rate(self, now: float) -> float:
+        """The share of time that regular frames may take, which shrinks as savings fall."""
+        return self.share * (0.65 + 0.4 * max(-1.0, self.level(now)))

@@ -16,9 +16,10 @@ from fanetd.core.links.counters import StationCounters
 from fanetd.core.links.link import Link
 from fanetd.core.links.probes import Prober
 from fanetd.core.links.radio import RadioModel
-from fanetd.core.links.table import LinkTable
+from fanetd.core.links.table import BEACON_FORMAT, LinkTable
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.outputs import Output, Pin, Send, SetRoute
+from fanetd.core.pacing import Pacer
 from fanetd.core.policies.base import Policy
 from fanetd.core.protocols.base import Protocol
 from fanetd.core.settings import Routing
@@ -31,18 +32,16 @@ from fanetd.core.wire.sections import (
     MESSAGE,
     PROBE,
     PROBE_REPLY,
+    REPORTS,
     SECTION_HEADER,
     BadFrame,
     Sections,
 )
 
 IP_AND_UDP_BYTES = 28
-MOTION_AND_BEACON_BYTES = 48
-JITTER = 0.15
-LONGEST_INTERVAL_S = 10.0
-EARLY_HELLO_GAP_S = 0.015
 GREETING_DELAY_S = (0.001, 0.015)
 TIDY_EVERY_S = 1.0
+KEPT_FREE_BYTES = 2 * GREETING.size + 3 * SECTION_HEADER + BEACON_FORMAT.size
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,17 +83,15 @@ class Node:
         self._room = interface.mtu - IP_AND_UDP_BYTES - envelope.OVERHEAD
         self._first_host = int(interface.mesh.network_address) + 1
         self._last_host = int(interface.mesh.broadcast_address) - 1
+        self._pacer = Pacer(self.budget, rng, now)
         self._gate = Gate(swarm_key, self.address, rng, now)
         self._prober = Prober(self.radio, self.budget, self._room - SECTION_HEADER, self._send)
-        self.links = LinkTable(
-            interface.name, self.address, self.radio, self._prober, settings.look_ahead_s
-        )
+        protocol_tag = zlib.crc32(protocol.name.encode()) % 256
+        self.links = LinkTable(interface.name, self.address, protocol_tag, self.radio, self._prober)
+        self._pinned: dict[int, bytes] = {}
         self._outputs: list[Output] = []
         self._routes_changed = False
-        self._hello_at = now + rng.uniform(0, 0.05)
-        self._last_hello_at = self._tidy_at = -inf
-        self._hello_airtime = broadcast_airtime(100)
-        self._protocol_tag = zlib.crc32(protocol.name.encode()) % 256
+        self._tidy_at = -inf
         self.protocol = protocol(self)
 
     # What the host calls.
@@ -105,34 +102,42 @@ class Node:
                 raise BadFrame("own_address" if source == self.address else "outside_mesh")
             sections = self._gate.open(datagram, source, now)
             if BEACON in sections:
-                self._receive_hello(sections, source, now)
-            elif link := self.links.known.get(source):
-                self._receive_other(sections, link, now)
+                self._receive_beacon(sections, source, now)
+            elif source in self._pinned:
+                self._receive_other(sections, self.links.known[source], now)
         except BadFrame as refusal:
             self.dropped[refusal.args[0]] += 1
         if self._gate.greeting_is_urgent:
             self._gate.greeting_is_urgent = False
             if self.budget.level(now) > 0 or not self.routes:
                 soon = self.earliest_hello(now) + self.rng.uniform(*GREETING_DELAY_S)
-                self._hello_at = min(self._hello_at, soon)
+                self._pacer.hello_at = min(self._pacer.hello_at, soon)
 
     def on_counters(self, stations: list[StationCounters], now: float) -> None:
-        if self.links.take_counters(stations):
-            self.protocol.on_link_change(now)
+        if doubted := self.links.take_counters(stations):
+            self.protocol.on_link_change(doubted, now)
 
     def on_timer(self, now: float) -> None:
-        unanswered = now >= self._prober.deadline and self._prober.expire(now)
-        if self.links.notice_silence(now) or unanswered:
-            self.protocol.on_link_change(now)
-        if now >= self._hello_at:
+        if now >= self._prober.deadline:
+            for link in self._prober.expire(now):
+                self.protocol.on_link_change(link, now)
+        if doubted := self.links.notice_silence(now):
+            self.protocol.on_link_change(doubted, now)
+        if now >= self._pacer.hello_at:
             self.send_hello(now)
         if now >= self.protocol.deadline:
             self.protocol.deadline = inf
             self.protocol.on_timer(now)
+        if now >= self._pacer.beacon_at:
+            self._send(self.links.beacon(self._pacer.after_beacon(now)), None, now)
 
     def next_deadline(self) -> float:
         return min(
-            self._hello_at, self.protocol.deadline, self._prober.deadline, self.links.deadline()
+            self._pacer.hello_at,
+            self._pacer.beacon_at,
+            self.protocol.deadline,
+            self._prober.deadline,
+            self.links.deadline(),
         )
 
     def take_outputs(self) -> list[Output]:
@@ -166,35 +171,32 @@ class Node:
         """Send a payload outside any hello: to one neighbour, or to all if `link` is None."""
         self._send({MESSAGE: payload}, link, now)
 
+    def usable_links(self, now: float) -> list[Link]:
+        """The links that can carry traffic, priced as of now."""
+        return self.links.usable(self.settings.look_ahead_s, now)
+
     def earliest_hello(self, now: float) -> float:
         """When the airtime budget next allows an early hello."""
-        gap = EARLY_HELLO_GAP_S
-        if (level := self.budget.level(now)) < 0:
-            gap += self._hello_airtime / self.budget.share * -level * 1.5
-        return max(now, self._last_hello_at + gap)
+        return self._pacer.earliest_hello(now)
 
     def send_hello(self, now: float) -> None:
         if now >= self._tidy_at:
             self._tidy(now)
         if self.settings.use_position:
             self.links.own_motion = self.tracker.forecast(now)
-        reserved = MOTION_AND_BEACON_BYTES + 2 * GREETING.size + 2 * len(self.links.live)
-        payload = self.protocol.hello(self._room - reserved, now)
-
-        affordable = self.budget.affordable_interval(self._hello_airtime, now)
-        interval = min(LONGEST_INTERVAL_S, max(self.protocol.hello_interval(now), affordable))
-        interval *= 1 + JITTER * (2 * self.rng.random() - 1)
-        sections = self.links.describe_self(
-            self._protocol_tag, self.interface.link_address, interval, now
-        )
-        sections[HELLO] = payload
-        used = sum(map(len, sections.values())) + SECTION_HEADER * (len(sections) + 1)
+        protocol = self.protocol
+        sections = self.links.description(self.interface.link_address, now)
+        used = sum(map(len, sections.values())) + SECTION_HEADER * len(sections)
+        sections[HELLO] = payload = protocol.hello(self._room - used - KEPT_FREE_BYTES, now)
+        used += len(payload) + KEPT_FREE_BYTES - 2 * GREETING.size
         if greetings := self._gate.take_greetings(max(GREETING.size, self._room - used), now):
             sections[GREETINGS] = greetings
-        self._hello_airtime = broadcast_airtime(used + envelope.OVERHEAD)
-        self._last_hello_at, self._hello_at = now, now + interval
+        self._pacer.hello_airtime = broadcast_airtime(used + envelope.OVERHEAD)
+        interval = self._pacer.after_hello(
+            protocol.hello_interval(now), protocol.beacon_interval(now), now
+        )
         self.hellos_sent += 1
-        self._send(sections, None, now)
+        self._send(sections | self.links.beacon(interval), None, now)
 
     def _send(self, sections: Sections, link: Link | None, now: float) -> None:
         to = link.address if link else None
@@ -203,16 +205,17 @@ class Node:
         self.budget.spend(unicast_airtime(size, link.attempts) if link else broadcast_airtime(size))
         self._outputs.append(Send(self.interface.name, to, datagram))
 
-    def _receive_hello(self, sections: Sections, source: int, now: float) -> None:
-        link, link_address, changed = self.links.hear(source, sections, self._protocol_tag, now)
-        if link_address != link.link_address:
-            link.link_address = link_address
-            self._outputs.append(Pin(link.interface, source, link_address))
-        else:
-            self._prober.on_hello(link, now)
-        self.protocol.on_hello(link, sections.get(HELLO, b""), now)
+    def _receive_beacon(self, sections: Sections, source: int, now: float) -> None:
+        link, changed = self.links.hear(source, sections, now)
+        if REPORTS in sections:
+            if self._pinned.get(source) == link.link_address:
+                self._prober.on_hello(link, now)
+            else:
+                self._pinned[source] = link.link_address
+                self._outputs.append(Pin(link.interface, source, link.link_address))
+            self.protocol.on_hello(link, sections.get(HELLO, b""), now)
         if changed:
-            self.protocol.on_link_change(now)
+            self.protocol.on_link_change(link, now)
 
     def _receive_other(self, sections: Sections, link: Link, now: float) -> None:
         if PROBE in sections:
@@ -222,10 +225,9 @@ class Node:
         if MESSAGE in sections:
             self.protocol.on_message(link, sections[MESSAGE], now)
         if link.due < inf:
-            was_priced_as_doubtful = link.priced_as_doubtful
             link.prove_alive()
-            if was_priced_as_doubtful:
-                self.protocol.on_link_change(now)
+            if link.priced_as_doubtful:
+                self.protocol.on_link_change(link, now)
 
     def _tidy(self, now: float) -> None:
         self._tidy_at = now + TIDY_EVERY_S
@@ -233,4 +235,5 @@ class Node:
         for link in self.links.forget_departed(now):
             for destination in [each for each, via in self.routes.items() if via is link]:
                 self.set_route(destination, None)
-            self._outputs.append(Pin(link.interface, link.address, None))
+            if self._pinned.pop(link.address, None):
+                self._outputs.append(Pin(link.interface, link.address, None))

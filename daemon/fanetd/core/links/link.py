@@ -1,4 +1,4 @@
-"""One neighbour on one interface, and the beliefs that price the link to it.
+"""One neighbour on one interface, and what this node believes about the link to it.
 
 Geometry gives the expected delivery. What the link has really done corrects that in four ways:
 
@@ -10,32 +10,22 @@ Geometry gives the expected delivery. What the link has really done corrects tha
 
 from math import exp, inf, log
 
-from fanetd.core.links.radio import ATTEMPTS, RadioModel, after_retries
+from fanetd.core.links.radio import RadioModel, after_retries
 from fanetd.core.motion.state import Forecast, link_expiry, separation
 
 UNPLACED_CHANCE = 0.8
 BEST_CHANCE = 0.995
+OUT_OF_RANGE_CHANCE = 0.002
 # Of the bias, in log odds: its variance on a new link, and the growth of that in a second.
 PLACED_VARIANCE, PLACED_DRIFT = 0.3, 0.02
 UNPLACED_VARIANCE, UNPLACED_DRIFT = 2.0, 0.3
 BIAS_MEMORY_S = 60.0
 
 EDGE_MISSES = 5
-HARD_EDGE = 0.07
 CUT_AFTER_S = 1.5
+GONE_AFTER_S = 3.0
 LONGEST_SILENCE_S = 12.0
-LEAST_DELIVERY = 0.02
 CHOKED_PRIOR = 0.01
-CHOKED_MEMORY_S = 60.0
-
-# Costs are in units of lost traffic: 0.01 is as bad as losing one packet in a hundred.
-TRANSMISSION_COST = 0.004
-EDGE_COST = 0.15
-CUT_COST_S = 0.2
-IN_USE_FOR_S = 0.3
-UNSURE = 0.5
-WANDER_M_S = 2.0
-DOUBT_IGNORED = 0.1
 
 
 def shift(chance: float, odds_factor: float) -> float:
@@ -48,84 +38,96 @@ def log_odds(chance: float) -> float:
 
 
 class Link:
-    """Protocols read the public attributes; only the link table calls the methods."""
+    """Protocols and policies read the attributes; only the `links` package changes them."""
 
     def __init__(self, interface: str, address: int, radio: RadioModel) -> None:
         self.interface = interface
         self.address = address
+        self.radio = radio
         self.link_address = b""
         self.motion: Forecast | None = None
-        self.heard_at = -inf
         self.signal_dbm: float | None = None
         self.in_use = False
+        self.heard_at = -inf
+        self.due = inf
+        """When its next beacon should come; infinite once the link has been given up."""
+        self.is_described = False
+        """Whether a full hello has come since the link appeared."""
+        self.missed = 0
 
-        # As of the last assessment.
+        # As of the last `locate`.
         self.distance: float | None = None
         self.opening = 0.0
+        self.is_placed = False
+        """Whether geometry helps: both ends have a position and the curve has been learned."""
         self.hello_chance = UNPLACED_CHANCE
+
+        # As of the last pricing.
         self.attempts = 1.0
-        self.delivery = 0.0
-        self.delivery_ahead = 0.0
+        self.delivery = self.delivery_ahead = 0.0
         self.cost = inf
         self.priced_as_doubtful = True
 
-        self.bias = 0.0
-        self.outbound_bias = 0.0
+        self.bias = self.outbound_bias = 0.0
         self.blocked = 1.0
         self.deaf = 0.0
         self.choked = CHOKED_PRIOR
-        self.due = inf
 
-        self._radio = radio
         self._open_air = UNPLACED_CHANCE
-        self._placed = False
         self._variance = UNPLACED_VARIANCE
         self._number = 0
         self._interval = 1.0
-        self._missed = 0
         self._missed_while_up = 0.0
         self._cut_counted = False
-        self._own_hellos_seen = 0
+        self._has_returned = True
+        self._own_beacons_seen = 0
 
-    def _locate(self, own: Forecast | None, now: float) -> None:
-        curve = self._radio.curve
-        if own and self.motion:
-            self.distance, self.opening = separation(own, self.motion, now)
+    def locate(self, own: Forecast | None, now: float) -> None:
+        curve, motion = self.radio.curve, self.motion
+        if own and motion:
+            self.distance, self.opening = distance, _ = separation(own, motion, now)
+            is_placed = curve.known
+            self._open_air = chance = curve.chance(distance) if is_placed else UNPLACED_CHANCE
         else:
-            self.distance = None
-        if self.distance and curve.known:
-            placed, self._open_air = True, curve.chance(self.distance)
-        else:
-            placed, self._open_air = False, UNPLACED_CHANCE
-        if placed != self._placed:
-            self._placed = placed
+            self.distance, is_placed = None, False
+            self._open_air = chance = UNPLACED_CHANCE
+        if is_placed != self.is_placed:
+            self.is_placed = is_placed
             self._forget_bias()
-        self.hello_chance = min(BEST_CHANCE, shift(self._open_air, exp(self.bias)))
+        chance = shift(chance, exp(self.bias))
+        self.hello_chance = chance if chance < BEST_CHANCE else BEST_CHANCE
 
     def _forget_bias(self) -> None:
         self.bias = self.outbound_bias = 0.0
-        self._variance = PLACED_VARIANCE if self._placed else UNPLACED_VARIANCE
+        self._variance = PLACED_VARIANCE if self.is_placed else UNPLACED_VARIANCE
 
     def hear(self, number: int, interval: float, own: Forecast | None, now: float) -> bool:
-        """Take in a hello. True if the link had been given up, or is new."""
+        """Take in a beacon. True if the link had been given up, or is new."""
         silence = now - self.heard_at
-        returned = self.blocked > 0.5 or silence > LONGEST_SILENCE_S
+        returned = self.blocked > 0.5
         gap = (number - self._number - 1) % 256
-        self._locate(own, now)
-        if self.distance:
-            self._sample_curve(self.distance, gap, interval)
-        if silence > LONGEST_SILENCE_S or (returned and silence > 2 * CUT_AFTER_S):
+        self.locate(own, now)
+        # The handshake swallows a new link's first beacons, so they are no misses.
+        if self.distance and silence < inf:
+            if gap == 0:
+                self.radio.curve.sample(self.distance, 2, 0)
+            else:
+                # The one before this was missed; so was the one after the last, unless that
+                # has been counted already.
+                earlier = max(1.0, self.distance - self.opening * interval / 2)
+                self.radio.curve.sample(earlier, 0, 1 if self.missed else 2)
+        if returned and silence > GONE_AFTER_S:
             self._forget_bias()
             self.hello_chance = self._open_air
+            if silence > LONGEST_SILENCE_S:
+                self.deaf = min(self.deaf, 0.5)
         else:
-            self._learn_bias(self._missed_while_up if returned else min(gap, 32), silence)
-            self._radio.exposure_s += min(silence, 1.0)
-        self.choked += (CHOKED_PRIOR - self.choked) * min(1.0, silence / CHOKED_MEMORY_S)
-        if silence > LONGEST_SILENCE_S:
-            self.deaf = min(self.deaf, 0.5)
+            self._learn_bias(self._missed_while_up if returned or gap > 32 else gap, silence)
+            self.radio.exposure_s += silence
+        self._has_returned |= returned
         self.heard_at, self._number, self._interval = now, number, interval
         self.due = now + interval
-        self._missed = 0
+        self.missed = 0
         self.prove_alive()
         return returned
 
@@ -133,143 +135,77 @@ class Link:
         self.blocked = self._missed_while_up = 0.0
         self._cut_counted = False
 
-    def _sample_curve(self, distance: float, gap: int, interval: float) -> None:
-        curve = self._radio.curve
-        if gap == 0 and self.heard_at > -inf:
-            curve.sample(distance, 2, 0)
-        elif self.heard_at > -inf:  # the handshake swallows a new link's first hello
-            # The hello before this one was missed; so was the one after the last, unless
-            # that has been counted already.
-            earlier = max(1.0, distance - self.opening * interval / 2)
-            curve.sample(earlier, 0, 1 if self._missed else 2)
-
     def _learn_bias(self, misses: float, elapsed: float) -> None:
         """One Kalman step on the log odds, for some misses and then a hit."""
-        drift, most = (
-            (PLACED_DRIFT, 4 * PLACED_VARIANCE)
-            if self._placed
-            else (UNPLACED_DRIFT, UNPLACED_VARIANCE)
-        )
         chance, trials = self.hello_chance, 1 + misses
-        variance = min(most, self._variance + drift * elapsed)
-        self._variance = variance / (1 + variance * trials * max(0.05, chance * (1 - chance)))
-        self.bias *= 1 - elapsed / BIAS_MEMORY_S
-        self.bias = max(-9.0, min(5.0, self.bias + self._variance * (1 - trials * chance)))
+        variance = self._variance + elapsed * (PLACED_DRIFT if self.is_placed else UNPLACED_DRIFT)
+        self._variance = variance = variance / (1 + variance * trials * (1.05 - chance) * chance)
+        bias = self.bias * (1 - elapsed / BIAS_MEMORY_S) + variance * (1 - trials * chance)
+        self.bias = bias if -9 < bias < 5 else max(-9.0, min(5.0, bias))
 
-    def take_report(self, reported: float | None, own_hellos: int, returned: bool) -> None:
+    def take_report(self, reported: float | None, own_beacons: int) -> None:
         """Take in how well the neighbour hears us, as log odds; None if it does not."""
         if reported is not None:
             self.deaf = 0.0
-            difference = reported - log_odds(self._open_air)
-            self.outbound_bias = min(difference, self.bias + 1.0, 5.0)
-        elif returned:
+            self.outbound_bias = min(reported - log_odds(self._open_air), self.bias + 1.0)
+        elif self._has_returned:
             # It has probably had no chance to hear us yet.
             self.deaf = max(self.deaf, 0.3)
         elif self.deaf == 0:
             self.deaf = 0.8
         else:
-            unheard = min(8, own_hellos - self._own_hellos_seen)
-            self.deaf = min(0.9999, shift(self.deaf, (1 - min(0.9, self.hello_chance)) ** -unheard))
-        self._own_hellos_seen = own_hellos
+            unheard = min(8, own_beacons - self._own_beacons_seen)
+            surprise = (1 - min(0.9, self.hello_chance)) ** -unheard
+            self.deaf = min(0.9999, shift(self.deaf, surprise))
+        self._own_beacons_seen = own_beacons
+        self._has_returned = False
+        self.is_described = True
 
     def miss(self, own: Forecast | None) -> None:
-        """The hello that was due has not come."""
-        when = self.due
-        self._locate(own, when)
-        curve = self._radio.curve
-        if self.distance and not self._missed:
+        """The beacon that was due has not come."""
+        silence, curve = self.due - self.heard_at, self.radio.curve
+        self.locate(own, self.due)
+        if self.distance and not self.missed:
             curve.sample(self.distance, 0, 1)
-        elif self.distance and self.distance > curve.furthest and self._missed < EDGE_MISSES:
+        elif self.distance and self.distance > curve.furthest and self.missed < EDGE_MISSES:
             curve.sample(self.distance, 0, 2)
-        self._missed += 1
+        self.missed += 1
         self._missed_while_up += 1 - self.blocked
-        self.blocked += (1 - self.blocked) * min(0.5, self._radio.cuts_per_s * self._interval)
+        self.blocked += (1 - self.blocked) * min(0.5, self.radio.cuts_per_s * self._interval)
         self.blocked = shift(self.blocked, 1 / (1 - self.hello_chance))
-        silent = when - self.heard_at > CUT_AFTER_S
-        if silent and self.blocked > 0.9 and self._open_air > 0.3 and not self._cut_counted:
-            self._cut_counted = True
-            self._radio.count_cut()
-        if self._open_air < 0.002:
-            self.blocked = 1.0  # it has flown out of range, and must be heard to be back
         self.due += self._interval
 
-    def is_gone(self, now: float) -> bool:
-        silence = now - self.heard_at
-        return silence > LONGEST_SILENCE_S or (self.blocked > 0.999 and silence > 2 * CUT_AFTER_S)
+        is_cut = silence > CUT_AFTER_S and self.blocked > 0.9
+        if is_cut and self._open_air > 0.3 and not self._cut_counted:
+            self._cut_counted = True
+            self.radio.count_cut()
+        has_left = self._open_air < OUT_OF_RANGE_CHANCE and self.missed >= EDGE_MISSES
+        if has_left or silence > (GONE_AFTER_S if self.blocked > 0.999 else LONGEST_SILENCE_S):
+            self.give_up()
+        elif self._open_air < OUT_OF_RANGE_CHANCE:
+            self.blocked = 1.0
+
+    def give_up(self) -> None:
+        self.due = self.cost = inf
+        self.blocked, self.delivery, self.delivery_ahead = 1.0, 0.0, 0.0
+        self.motion, self.is_described = None, False
 
     @property
     def handicap(self) -> float:
-        return (self._radio.stretch if self._placed else self._radio.penalty).value
-
-    @property
-    def is_placed(self) -> bool:
-        """Whether geometry helps: both ends have a position and the curve has been learned."""
-        return self._placed
+        return (self.radio.stretch if self.is_placed else self.radio.penalty).value
 
     def attempt_chance(self, bias: float, handicap: float, further: float = 0.0) -> float:
         """The chance that one unicast attempt gets across, `further` metres from now."""
-        if self._placed and self.distance:
-            return shift(self._radio.curve.chance((self.distance + further) * handicap), exp(bias))
+        if self.is_placed and self.distance:
+            return shift(self.radio.curve.chance((self.distance + further) * handicap), exp(bias))
         return shift(UNPLACED_CHANCE, exp(bias) / handicap)
 
     def round_trip_chance(self, handicap: float) -> float:
         outbound = self.attempt_chance(self.outbound_bias, handicap)
         return after_retries(outbound) * after_retries(self.attempt_chance(self.bias, handicap))
 
-    def assess(self, own: Forecast | None, look_ahead: float, now: float) -> None:
-        """Price the link for the time until routes are next chosen."""
-        self._locate(own, now)
-        handicap = self.handicap
-        outbound = self.attempt_chance(self.outbound_bias, handicap)
-        acknowledged = outbound * shift(outbound, exp(self.bias - self.outbound_bias))
-        self.attempts = min(ATTEMPTS, after_retries(acknowledged) / max(acknowledged, 1e-9))
-        self.attempts = self.attempts or ATTEMPTS
-        in_open_air = ahead = after_retries(outbound)
-        cut_risk = self._radio.cuts_per_s * CUT_COST_S / max(0.1, self.hello_chance)
-        if self._placed and own and self.motion and self.distance:
-            curve = self._radio.curve
-            age = min(3.0, now - self.heard_at)
-            unsure = (own.spread + self.motion.spread * (1 + age)) * UNSURE + curve.reach_error
-            in_open_air = self._delivery_after(min(look_ahead, IN_USE_FOR_S), unsure, outbound)
-            ahead = self._delivery_after(look_ahead, unsure + look_ahead * WANDER_M_S, outbound)
-            cut_risk *= 0.3 + self.distance / curve.reach
-        doubts = 1.0
-        for doubt in (self.blocked, self.deaf, self.choked):
-            # Routes would flap if every passing doubt moved them.
-            if doubt > DOUBT_IGNORED:
-                doubts *= 1 - doubt
-        self.priced_as_doubtful = doubts < 1
-        self.delivery = in_open_air * doubts
-        self.delivery_ahead = ahead * doubts
-        if self.delivery < LEAST_DELIVERY and (doubts < 0.5 or self._missed > 1):
-            self.cost = inf
-        else:
-            self.cost = (
-                -log(max(self.delivery, LEAST_DELIVERY))
-                + TRANSMISSION_COST * self.attempts
-                + EDGE_COST * max(0.0, in_open_air - ahead)
-                + cut_risk
-            )
-
-    def _delivery_after(self, seconds: float, unsure: float, chance_now: float) -> float:
-        """The mean delivery over the coming seconds, with `unsure` metres of doubt."""
-        assert self.distance
-        curve, handicap = self._radio.curve, self.handicap
-        further = self.opening * seconds / 2
-        if curve.softness > HARD_EDGE:
-            return after_retries(self.attempt_chance(self.outbound_bias, handicap, further))
-        # Retries do not help beyond a hard edge, so what counts is the chance of being inside.
-        inside = curve.reach / handicap - self.distance - max(0.0, further)
-        odds = 2.5 * inside / (unsure + max(0.0, further))
-        if self.blocked < 0.5 and not self._missed and further <= 0:
-            odds = max(odds, 0.0) + 1
-        steady = after_retries(
-            max(chance_now, shift(curve.top, exp(self.bias))) if odds < 5 else chance_now
-        )
-        return steady / (1 + exp(min(30.0, -odds)))
-
     def lifetime(self, own: Forecast | None, now: float) -> float | None:
         """Seconds until the link is predicted to leave the reach of data, if that is known."""
-        if not (self._placed and own and self.motion):
+        if not (self.is_placed and own and self.motion):
             return None
-        return link_expiry(own, self.motion, self._radio.curve.reach / self.handicap, now)
+        return link_expiry(own, self.motion, self.radio.curve.reach / self.handicap, now)

@@ -136,12 +136,12 @@ class Prober:
             0.5 if delay > self._slow_answer_s else 0.05
         )
 
-    def expire(self, now: float) -> bool:
-        """Give up on overdue probes. True if there were any."""
+    def expire(self, now: float) -> list[Link]:
+        """Give up on overdue probes, and return their links."""
         overdue = [link for link, probe in self._pending.items() if probe.expires <= now]
         for link in overdue:
             self._settle(link, False, now)
-        return bool(overdue)
+        return overdue
 
     def _settle(self, link: Link, answered: bool, now: float) -> None:
         probe = self._pending.pop(link)

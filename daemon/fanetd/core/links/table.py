@@ -1,87 +1,98 @@
-"""The links of one interface, and the parts of a hello that measure them."""
+"""The links of one interface, and the parts of a frame that measure them.
+
+A *beacon* is the least that shows a node to be alive. A *hello* is a beacon that also says where
+the node is, how well it hears each neighbour, and whatever the protocol adds.
+"""
 
 import struct
 from math import inf
 
 from fanetd.core.links.counters import StationCounters
 from fanetd.core.links.link import Link, log_odds, shift
+from fanetd.core.links.pricing import DOUBT_IGNORED, price
 from fanetd.core.links.probes import Prober
 from fanetd.core.links.radio import RadioModel
 from fanetd.core.motion.state import Forecast, unpack_forecast
 from fanetd.core.wire.addresses import MAX_NODES, pack_addresses, unpack_addresses
 from fanetd.core.wire.sections import BEACON, MOTION, REPORTS, BadFrame, Sections
 
-# Protocol tag, hello number, time to the next hello, link address.
-BEACON_FORMAT = struct.Struct("!BBH6s")
+BEACON_FORMAT = struct.Struct("!BBH")  # protocol tag, beacon number, milliseconds to the next
+LINK_ADDRESS_BYTES = 6
+_QUALITIES_AT = LINK_ADDRESS_BYTES + 1
+REPORT_STEPS = 12  # per unit of log odds
+SHORTEST_INTERVAL_MS = 20
 LATE_AFTER_S = 0.015
 FORGET_AFTER_S = 120.0
-SHORTEST_INTERVAL_S = 0.02
-REPORT_STEPS = 12  # per unit of log odds
 
 
 class LinkTable:
     def __init__(
-        self, interface: str, address: int, radio: RadioModel, prober: Prober, look_ahead: float
+        self, interface: str, address: int, protocol_tag: int, radio: RadioModel, prober: Prober
     ) -> None:
         self.known: dict[int, Link] = {}
         self.live: list[Link] = []  # ordered by address
         self.own_motion: Forecast | None = None
         self._interface = interface
         self._address = address
+        self._protocol_tag = protocol_tag
         self._radio = radio
         self._prober = prober
-        self._look_ahead = look_ahead
-        self._hellos_sent = 0
+        self._beacons_sent = 0
         self._counters: dict[int, StationCounters] = {}
 
-    def describe_self(
-        self, protocol_tag: int, link_address: bytes, interval: float, now: float
-    ) -> Sections:
-        """The sections that let neighbours measure their links to this node."""
-        self._hellos_sent += 1
+    def beacon(self, interval: float) -> Sections:
+        self._beacons_sent += 1
+        number = self._beacons_sent % 256
+        return {BEACON: BEACON_FORMAT.pack(self._protocol_tag, number, int(interval * 1000))}
+
+    def description(self, link_address: bytes, now: float) -> Sections:
         heard = [link for link in self.live if link.blocked < 0.7]
         addresses = pack_addresses(tuple([link.address for link in heard]))
         qualities = [128 + int(log_odds(link.hello_chance + 1e-4) * REPORT_STEPS) for link in heard]
-        sections = {
-            BEACON: BEACON_FORMAT.pack(
-                protocol_tag, self._hellos_sent % 256, int(interval * 1000), link_address
-            ),
-            REPORTS: bytes([len(heard), *qualities]) + addresses,
-        }
+        sections = {REPORTS: link_address + bytes([len(heard), *qualities]) + addresses}
         if self.own_motion:
             sections[MOTION] = self.own_motion.pack(now)
         return sections
 
-    def hear(
-        self, source: int, sections: Sections, protocol_tag: int, now: float
-    ) -> tuple[Link, bytes, bool]:
-        """Take in a hello: its link, its link address, and whether the link's state changed."""
+    def hear(self, source: int, sections: Sections, now: float) -> tuple[Link, bool]:
+        """Take in a beacon or hello. Returns its link, and whether that came or went."""
         beacon, reports = sections[BEACON], sections.get(REPORTS)
-        if len(beacon) != BEACON_FORMAT.size or not reports:
+        if len(beacon) != BEACON_FORMAT.size:
             raise BadFrame("malformed")
-        tag, number, interval_ms, link_address = BEACON_FORMAT.unpack(beacon)
-        if tag != protocol_tag:
+        tag, number, interval_ms = BEACON_FORMAT.unpack(beacon)
+        if tag != self._protocol_tag:
             raise BadFrame("other_protocol")
-        places = unpack_addresses(reports[1 + reports[0] :])
-        if len(places) != reports[0]:
+        if interval_ms < SHORTEST_INTERVAL_MS:
             raise BadFrame("malformed")
-        motion = unpack_forecast(sections[MOTION], now) if MOTION in sections else None
+        if reports is not None:
+            reported = self._report_on_us(reports)
+            motion = unpack_forecast(sections[MOTION], now) if MOTION in sections else None
 
         link = self.known.get(source) or self._add(source)
-        if link.due == inf:
-            self.live.append(link)
-            self.live.sort(key=lambda each: each.address)
-        else:
-            while link.due + LATE_AFTER_S < now - SHORTEST_INTERVAL_S * 10:
-                link.miss(self.own_motion)
-        doubt_before = max(link.blocked, link.deaf)
-        link.motion = motion
-        interval = max(SHORTEST_INTERVAL_S, interval_ms / 1000)
-        returned = link.hear(number, interval, self.own_motion, now)
+        was_live = link.due < inf
+        while link.due < now - 0.2:
+            link.miss(self.own_motion)
+        if not was_live:
+            self.live = sorted([*self.live, link], key=lambda each: each.address)
+        if reports is not None:
+            link.motion = motion
+        changed = link.hear(number, interval_ms / 1000, self.own_motion, now)
+        if reports is not None:
+            was_deaf, was_described = link.deaf, link.is_described
+            link.take_report(reported, self._beacons_sent)
+            link.link_address = reports[:LINK_ADDRESS_BYTES]
+            changed = changed or not was_described or not -0.1 < link.deaf - was_deaf < 0.1
+        return link, changed or (link.in_use and link.priced_as_doubtful and not link.deaf)
+
+    def _report_on_us(self, reports: bytes) -> float | None:
+        if len(reports) < _QUALITIES_AT:
+            raise BadFrame("malformed")
+        count = reports[LINK_ADDRESS_BYTES]
+        places = unpack_addresses(reports[_QUALITIES_AT + count :])
+        if len(places) != count:
+            raise BadFrame("malformed")
         place = places.get(self._address)
-        reported = None if place is None else (reports[1 + place] - 128) / REPORT_STEPS
-        link.take_report(reported, self._hellos_sent, returned)
-        return link, link_address, returned or abs(link.deaf - doubt_before) > 0.1
+        return None if place is None else (reports[_QUALITIES_AT + place] - 128) / REPORT_STEPS
 
     def _add(self, address: int) -> Link:
         if len(self.known) >= MAX_NODES - 1:
@@ -90,39 +101,39 @@ class LinkTable:
         return link
 
     def deadline(self) -> float:
-        """When a next hop's hello is next overdue. Other links are judged when needed."""
+        """When a next hop's beacon is next overdue. Other links are judged when needed."""
         due = inf
         for link in self.live:
-            if link.in_use and link.due < due:
+            if link.due < due and link.in_use:
                 due = link.due
         return due + LATE_AFTER_S
 
-    def notice_silence(self, now: float) -> bool:
-        """Count overdue hellos. True if a next hop is in doubt and no check will settle it."""
-        alarming = False
+    def notice_silence(self, now: float) -> Link | None:
+        """Count overdue beacons. Returns a next hop whose doubt no check will settle."""
+        doubted = None
         for link in self.live:
             if link.due + LATE_AFTER_S <= now:
-                while link.due + LATE_AFTER_S <= now and not link.is_gone(link.due):
+                while link.due + LATE_AFTER_S <= now:
                     link.miss(self.own_motion)
-                if link.due + LATE_AFTER_S <= now:
-                    link.due = inf
-                    alarming |= link.in_use
-                elif link.in_use and not self._prober.check(link, now):
-                    alarming |= link.blocked > 0.1 or link.hello_chance < 0.01
-        for link in self.live:
-            if link.due == inf:
-                link.blocked, link.cost, link.delivery = 1.0, inf, 0.0
-                self.live = [each for each in self.live if each is not link]
-        return alarming
+                if link.due == inf:
+                    self.live = [each for each in self.live if each is not link]
+                if link.in_use and not self._prober.check(link, now):
+                    doubted = link if link.blocked > DOUBT_IGNORED else doubted
+        return doubted
 
-    def assess(self, now: float) -> list[Link]:
+    def usable(self, look_ahead: float, now: float) -> list[Link]:
         """Price every link as of now, and return those that can carry traffic."""
         self.notice_silence(now)
+        usable = []
         for link in self.live:
-            link.assess(self.own_motion, self._look_ahead, now)
-        return [link for link in self.live if link.cost < inf]
+            if link.is_described:
+                price(link, self.own_motion, look_ahead, now)
+                if link.cost < inf:
+                    usable.append(link)
+        return usable
 
     def forget_departed(self, now: float) -> list[Link]:
+        self.notice_silence(now)
         departed = [link for link in self.known.values() if now - link.heard_at > FORGET_AFTER_S]
         for link in departed:
             del self.known[link.address]
@@ -130,10 +141,10 @@ class LinkTable:
             self._prober.forget(link)
         return departed
 
-    def take_counters(self, stations: list[StationCounters]) -> bool:
-        """Use the fate of real packets as free probes. True if a next hop has failed."""
+    def take_counters(self, stations: list[StationCounters]) -> Link | None:
+        """Use the fate of real packets as free probes. Returns a next hop that has failed."""
         by_link_address = {station.link_address: station for station in stations}
-        alarming = False
+        doubted = None
         for link in self.live:
             station = by_link_address.get(link.link_address)
             if station is None:
@@ -145,9 +156,7 @@ class LinkTable:
             if sent > failed >= 0:
                 link.prove_alive()
             elif sent > 0 and failed > 0:
-                surprise = 1 / (1.03 - link.round_trip_chance(link.handicap))
-                link.blocked = min(
-                    0.999, shift(max(link.blocked, 0.02), surprise ** min(failed, 3))
-                )
-                alarming |= link.in_use
-        return alarming
+                surprise = (1.03 - link.round_trip_chance(link.handicap)) ** -min(failed, 3)
+                link.blocked = min(0.999, shift(max(link.blocked, 0.02), surprise))
+                doubted = link if link.in_use else doubted
+        return doubted

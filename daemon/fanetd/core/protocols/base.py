@@ -38,11 +38,15 @@ class Protocol(ABC):
         """The wished-for time to the next hello. The airtime budget may lengthen it."""
         return 0.5
 
+    def beacon_interval(self, now: float) -> float:
+        """The wished-for gap between signs of life. Short beacons fill in between hellos."""
+        return inf
+
     def on_message(self, link: Link, payload: bytes, now: float) -> None:
         """A neighbour has called `send_message`."""
         return
 
-    def on_link_change(self, now: float) -> None:
+    def on_link_change(self, link: Link, now: float) -> None:
         """A link has appeared, or a next hop has come into doubt or out of it."""
         return
 

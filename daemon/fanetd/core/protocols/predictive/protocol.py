@@ -22,10 +22,11 @@ from fanetd.core.wire.sections import BadFrame
 if TYPE_CHECKING:
     from fanetd.core.node import Node
 
-CALM_INTERVAL_S = 0.45
-SEEKING_INTERVAL_S = 0.1
-CUTS_THAT_HALVE_THE_INTERVAL = 0.015  # per link and second
-FAILING, FAILING_INTERVAL_S = 0.3, 0.15
+CALM_INTERVAL_S = 0.7
+FAINT_SHARE = 0.5
+FAILING, FAILING_INTERVAL_S = 0.3, 0.25
+SEEKING_INTERVAL_S = 0.12
+CUTS_THAT_HALVE_THE_INTERVAL = 0.01  # per link and second
 URGENT = 0.1
 REVIEW_DELAY_S = (0.002, 0.012)
 FORGET_AFTER_S = 300.0
@@ -50,7 +51,7 @@ class Predictive(Protocol):
             self._tidy(now)
         plan = self._plan if self._plan and self._plan.time == now else self._make_plan(now)
         self._plan, self.deadline = None, inf
-        if plan.urgency > URGENT:
+        if plan.change > URGENT:
             self._news = (self._news + 1) % 256
         changes = self._routes.commit(plan)
         for destination, next_hop in changes:
@@ -60,13 +61,21 @@ class Predictive(Protocol):
         return pack_advert(self._news, self._routes.roster, self._routes.table, room)
 
     def hello_interval(self, now: float) -> float:
-        """Hellos come faster where links are often cut, and when cut off from the swarm."""
+        """Hellos come faster while a next hop is faint, or about to fail."""
+        faintest = 1.0
+        for link in self.node.links.live:
+            if link.address in self._served:
+                if link.delivery - link.delivery_ahead > FAILING:
+                    return FAILING_INTERVAL_S
+                if link.hello_chance < faintest:
+                    faintest = link.hello_chance
+        return CALM_INTERVAL_S * max(FAINT_SHARE, faintest)
+
+    def beacon_interval(self, now: float) -> float:
+        """Beacons come faster where links are often cut, and when cut off from the swarm."""
         reachable = len(self.node.routes)
         if reachable <= self._missing:
-            return min(CALM_INTERVAL_S, SEEKING_INTERVAL_S * (1 + reachable / 2))
-        for link in self.node.links.live:
-            if link.address in self._served and link.delivery - link.delivery_ahead > FAILING:
-                return FAILING_INTERVAL_S
+            return SEEKING_INTERVAL_S * (1 + reachable / 2)
         return CALM_INTERVAL_S / (1 + self.node.radio.cuts_per_s / CUTS_THAT_HALVE_THE_INTERVAL)
 
     def on_hello(self, link: Link, payload: bytes, now: float) -> None:
@@ -77,12 +86,12 @@ class Predictive(Protocol):
         previous = self._adverts.get(link.address)
         self._adverts[link.address] = advert
         if grown or not previous or previous.news != advert.news or self._loops(link, advert):
-            self.on_link_change(now)
+            self.on_link_change(link, now)
 
-    def on_link_change(self, now: float) -> None:
+    def on_link_change(self, link: Link, now: float) -> None:
         # Neighbours react to the same event, so each waits a random moment and may hear
         # another's answer first.
-        if self.deadline == inf:
+        if self.deadline == inf and (link.in_use or self._routes.could_be_better):
             self.deadline = now + self.node.rng.uniform(*REVIEW_DELAY_S)
 
     def on_timer(self, now: float) -> None:
@@ -90,13 +99,15 @@ class Predictive(Protocol):
         if allowed_at > now:
             self.deadline = allowed_at
             return
-        self._plan = self._make_plan(now)
-        if self._plan.urgency > URGENT:
+        self._plan = plan = self._make_plan(now)
+        # A node that is known only by a beacon may be the way to those that are missing.
+        curious = self._missing and not all(link.is_described for link in self.node.links.live)
+        if curious or plan.change > URGENT or plan.gain() > URGENT:
             self.node.send_hello(now)
         self._plan = None
 
     def _make_plan(self, now: float) -> Plan:
-        links = [link for link in self.node.links.assess(now) if link.address in self._adverts]
+        links = [link for link in self.node.usable_links(now) if link.address in self._adverts]
         tables = [self._aligned(self._adverts[link.address]) for link in links]
         return self._routes.plan(links, tables, now)
 
@@ -144,6 +155,6 @@ class Predictive(Protocol):
         self._tidy_at = now + TIDY_EVERY_S
         neighbours = self.node.links.known
         self._adverts = {a: advert for a, advert in self._adverts.items() if a in neighbours}
-        departed = self._routes.unheard_since(now - FORGET_AFTER_S) - {*neighbours}
+        departed = self._routes.unreachable_since(now - FORGET_AFTER_S) - {*neighbours}
         if departed - {self.node.address}:
             self._change_roster({*self._routes.roster.addresses} - departed, now)

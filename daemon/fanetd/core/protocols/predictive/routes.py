@@ -31,8 +31,17 @@ from fanetd.core.protocols.predictive.advert import (
 
 MAX_HOPS = 40
 DETOUR_HOPS = 2
-NUMBER_LIFE_S = 4.0  # a restarted node numbers its hellos anew
-_WORST_COST = float(COST_OF_CODE[-2])
+RENEW_EVERY_S = 3.0
+GOOD_DELIVERY = 0.88
+
+# Tables and typed scalars, because in arrays this small it is numpy's calls that take the time.
+_CODE_LIMITS = COST_OF_CODE[:NONE]
+_DELIVERY_OF_CODE = np.exp(-COST_OF_CODE)
+_GOOD_CODE = int(_CODE_LIMITS.searchsorted(-np.log(GOOD_DELIVERY)))
+_UNREACHABLE_MASK = np.array([0] * NONE + [NONE], np.uint8)
+_LONGEST_AFTER = np.minimum(np.arange(256) + DETOUR_HOPS, MAX_HOPS).astype(np.uint8)
+_ONE_HOP_FURTHER = np.array([*range(PATH + 1), *range(PATH, ROWS - 1)])
+_ZERO, _ONE, _NONE, _MOST_HOPS = np.int8(0), np.uint8(1), np.uint8(NONE), np.uint8(MAX_HOPS)
 _WORST_SCORE = 1e30
 
 
@@ -43,9 +52,16 @@ class Plan:
     time: float
     table: Table
     delivery: Matrix
-    urgency: float
-    """The largest change in any destination's delivery that waiting would hide or forgo."""
+    change: float
+    """The largest change in any destination's delivery since it was last announced."""
     candidates: Candidates | None
+
+    def gain(self) -> float:
+        """The most delivery that any destination gains over keeping its next hop."""
+        if self.candidates is None:
+            return 0.0
+        kept = np.where(self.candidates.current, self.candidates.path_cost, np.inf).min(0)
+        return float((self.delivery - np.exp(-kept)).max())
 
 
 class Routes:
@@ -55,18 +71,20 @@ class Routes:
         self.roster = Roster((address,))
         self.table: Table = np.full((ROWS, 1), NONE, np.uint8)
         self._own_number = 0
+        self.could_be_better = True
         self._delivery = np.zeros(1)
         self._newest = np.zeros(1, np.uint8)
         self._longest = np.full(1, MAX_HOPS, np.uint8)
-        self._renewed_at = np.full(1, -np.inf)
+        self._newest_before = self._newest.copy()
+        self._reached_at = np.zeros(1)
+        self._next_renewal = -np.inf
 
     @property
     def own_place(self) -> int:
         return self.roster.places[self._address]
 
-    def unheard_since(self, time: float) -> set[int]:
-        """Nodes with no route, and no news after `time`."""
-        lost = (self._renewed_at < time) & (self.table[COST] == NONE)
+    def unreachable_since(self, time: float) -> set[int]:
+        lost = (self._reached_at < time) & (self.table[COST] == NONE)
         return {self.roster.addresses[place] for place in lost.nonzero()[0]}
 
     def change_roster(self, addresses: set[int], now: float) -> None:
@@ -77,7 +95,9 @@ class Routes:
         self._delivery = np.append(self._delivery, 0.0)[source]
         self._newest = np.append(self._newest, np.uint8(0))[source]
         self._longest = np.append(self._longest, np.uint8(MAX_HOPS))[source]
-        self._renewed_at = np.append(self._renewed_at, now - NUMBER_LIFE_S)[source]
+        self._newest_before = self._newest.copy()
+        self._reached_at = np.append(self._reached_at, now)[source]
+        self.could_be_better = True
 
     def plan(self, links: list[Link], tables: list[bytes], now: float) -> Plan:
         """`tables` holds each link's latest table, aligned to our roster."""
@@ -88,52 +108,53 @@ class Routes:
 
         offers = np.frombuffer(b"".join(tables), np.uint8).reshape(len(links), ROWS, -1)
         places = np.array([self.roster.places[link.address] for link in links], np.uint8)
+        hops = offers[:, HOPS]
+        unsafe = hops >= np.where(self._is_newer(offers[:, NUMBER]), _MOST_HOPS, self._longest)
+        unsafe |= np.logical_or.reduce(offers[:, PATH:] == np.uint8(own), 1)
+        unsafe[:, own] = True
         cost = COST_OF_CODE.take(offers[:, COST])
         cost += np.array([link.cost for link in links])[:, None]
-        unsafe = self._unsafe(offers, own, now)
         cost[unsafe] = np.inf
         current = places[:, None] == self.table[PATH]
-        candidates = Candidates(links, self.roster.addresses, cost, offers[:, HOPS], current, now)
+        candidates = Candidates(links, self.roster.addresses, cost, hops, current, now)
         # Whatever a policy returns, an unsafe hop must lose to a safe one.
         scores = np.fmin(self._policy.score(candidates), _WORST_SCORE)
         scores[unsafe] = np.inf
         best = scores.argmin(0)
 
-        best_cost = cost[best, columns]
-        chosen = offers[best, :, columns].T
-        table = np.empty((ROWS, len(columns)), np.uint8)
-        table[COST] = COST_OF_CODE.searchsorted(best_cost)
-        table[HOPS] = chosen[HOPS] + 1
-        table[NUMBER] = chosen[NUMBER]
+        codes = _CODE_LIMITS.searchsorted(cost[best, columns])
+        table = offers[best, :, columns].T.take(_ONE_HOP_FURTHER, 0)
+        table[COST] = codes
+        table[HOPS] += _ONE
         table[PATH] = places.take(best)
-        table[PATH + 1 :] = chosen[PATH:-1]
-        table[:, best_cost > _WORST_COST] = NONE
+        table |= _UNREACHABLE_MASK.take(codes)
+        delivery = _DELIVERY_OF_CODE.take(codes)
+        change = max(map(abs, (delivery - self._delivery).tolist()))
+        return Plan(now, table, delivery, change, candidates)
 
-        delivery = np.exp(-best_cost)
-        if_unchanged = np.exp(-cost.min(0, where=current, initial=np.inf))
-        urgency = np.maximum(abs(delivery - self._delivery), delivery - if_unchanged).max()
-        return Plan(now, table, delivery, float(urgency), candidates)
+    def _is_newer(self, numbers: Table) -> NDArray[np.bool_]:
+        return (numbers - self._newest).view(np.int8) > _ZERO
 
-    def _is_newer(self, numbers: Table, now: float) -> NDArray[np.bool_]:
-        newer = (numbers - self._newest).view(np.int8) > 0
-        return newer | (self._renewed_at <= now - NUMBER_LIFE_S)
-
-    def _unsafe(self, offers: Table, own: int, now: float) -> NDArray[np.bool_]:
-        limit = np.where(self._is_newer(offers[:, NUMBER], now), MAX_HOPS, self._longest)
-        unsafe: NDArray[np.bool_] = offers[:, HOPS] >= limit
-        unsafe |= (offers[:, PATH:] == own).any(1)
-        unsafe[:, own] = True
-        return unsafe
+    def _renew_stuck_numbers(self, now: float) -> None:
+        """A node that restarts numbers its hellos anew, so no number is held against it for long."""
+        self._next_renewal = now + RENEW_EVERY_S
+        stuck = self._newest == self._newest_before
+        self._newest[stuck] = self.table[NUMBER, stuck] - _ONE
+        self._longest[stuck] = MAX_HOPS
+        self._newest_before = self._newest.copy()
+        self._reached_at[self.table[COST] != NONE] = now
 
     def commit(self, plan: Plan) -> list[tuple[int, int | None]]:
         """Adopt a plan, and return each destination whose next hop changes, with that hop."""
+        if plan.time >= self._next_renewal:
+            self._renew_stuck_numbers(plan.time)
         table, addresses = plan.table, self.roster.addresses
-        renewed = self._is_newer(table[NUMBER], plan.time) & (table[COST] != NONE)
+        renewed = self._is_newer(table[NUMBER]) & (table[COST] != _NONE)
         np.copyto(self._newest, table[NUMBER], where=renewed)
-        np.copyto(self._longest, np.minimum(table[HOPS] + DETOUR_HOPS, MAX_HOPS), where=renewed)
-        self._renewed_at[renewed] = plan.time
+        np.copyto(self._longest, _LONGEST_AFTER.take(table[HOPS]), where=renewed)
         self._own_number = (self._own_number + 1) % 256
         table[:PATH, self.own_place] = 0, 0, self._own_number
+        self.could_be_better = max(table[COST].tobytes()) > _GOOD_CODE
 
         before, after = self.table[PATH].tobytes(), table[PATH].tobytes()
         self.table, self._delivery = table, plan.delivery

@@ -1,0 +1,79 @@
+"""Turns the beliefs about a link into its cost until routes are next chosen.
+
+Costs add along a path, and are in units of lost traffic: 0.01 is as bad as losing one packet
+in a hundred.
+"""
+
+from math import exp, inf, log
+
+from fanetd.core.links.link import Link, shift
+from fanetd.core.links.radio import ATTEMPTS, after_retries
+from fanetd.core.motion.state import Forecast
+
+TRANSMISSION_COST = 0.004
+EDGE_COST = 0.15
+CUT_COST_S = 0.2
+IN_USE_FOR_S = 0.3
+LEAST_DELIVERY = 0.02
+DOUBT_IGNORED = 0.1  # routes would flap if every passing doubt moved them
+
+HARD_EDGE = 0.07  # of the curve's softness
+POSITION_DOUBT = 0.5
+WANDER_M_S = 2.0
+SURELY_INSIDE = 4.0
+
+
+def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> None:
+    link.locate(own, now)
+    radio, handicap = link.radio, link.handicap
+    chance = link.attempt_chance(link.outbound_bias, handicap)
+    acknowledged = chance * shift(chance, exp(link.bias - link.outbound_bias))
+    link.attempts = after_retries(acknowledged) / acknowledged if acknowledged > 1e-4 else ATTEMPTS
+    present = ahead = after_retries(chance)
+    # The fainter a link's beacons, the longer a cut takes to notice.
+    cut_risk = radio.cuts_per_s * CUT_COST_S / (0.1 + link.hello_chance)
+
+    if link.is_placed and own and link.motion and link.distance:
+        cut_risk *= 0.3 + link.distance / radio.curve.reach
+        if radio.curve.softness > HARD_EDGE:
+            further = link.opening * look_ahead / 2
+            ahead = after_retries(link.attempt_chance(link.outbound_bias, handicap, further))
+        else:
+            spread = own.spread + link.motion.spread * (1 + now - link.heard_at)
+            unsure = spread * POSITION_DOUBT + radio.curve.reach_error
+            inside = radio.curve.reach / handicap - link.distance
+            if inside < SURELY_INSIDE * (unsure + (WANDER_M_S + abs(link.opening)) * look_ahead):
+                # Retries do not help beyond a hard edge: what counts is being inside it.
+                if inside < 2 * unsure:
+                    present = after_retries(shift(radio.curve.top, exp(link.bias)))
+                wander = unsure + WANDER_M_S * look_ahead
+                ahead = present * _share_inside(link, inside, wander, look_ahead)
+                present *= _share_inside(link, inside, unsure, min(look_ahead, IN_USE_FOR_S))
+
+    trust = 1.0
+    for doubt in (link.blocked, link.deaf, link.choked):
+        if doubt > DOUBT_IGNORED:
+            trust *= 1 - doubt
+    link.priced_as_doubtful = trust < 1
+    link.delivery, link.delivery_ahead = delivery, _ = present * trust, ahead * trust
+    if delivery < LEAST_DELIVERY:
+        # A link that is still being heard remains a last resort.
+        if trust < 0.5 or link.missed > 1:
+            link.cost = inf
+            return
+        delivery = LEAST_DELIVERY
+    link.cost = cut_risk + TRANSMISSION_COST * link.attempts - log(delivery)
+    if ahead < present:
+        link.cost += EDGE_COST * (present - ahead)
+
+
+def _share_inside(link: Link, inside: float, unsure: float, seconds: float) -> float:
+    """The share of the coming seconds for which a link is expected to be within the edge."""
+    if link.opening > 0:
+        further = link.opening * seconds / 2
+        log_odds = 2.5 * (inside - further) / (unsure + further)
+    else:
+        log_odds = 2.5 * inside / unsure
+        if not link.missed:  # just heard, and closing
+            log_odds = max(log_odds, 0.0) + 1
+    return 1 / (1 + exp(-log_odds)) if log_odds > -30 else 0.0
