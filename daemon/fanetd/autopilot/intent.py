@@ -1,6 +1,6 @@
 """Works out where the aircraft means to go, from its mode, its mission and its target."""
 
-from math import dist, inf
+from math import dist, hypot, inf
 from typing import Any
 
 from msgspec.structs import replace
@@ -57,7 +57,7 @@ class IntentReader:
         # Older firmware sends neither the total nor the state.
         if message.mission_state and items is not None:
             total = 0 if message.total == 0xFFFF else message.total
-            if total not in (len(items), len(items) - self._first_item_is_home):
+            if total != max(0, len(items) - self._first_item_is_home):
                 self.download.discard()
         seq = message.seq + (not self._first_item_is_home)
         is_paused = message.mission_state == mavlink.MISSION_STATE_PAUSED
@@ -109,10 +109,9 @@ class IntentReader:
             self._target, self._is_stale = None, True
 
     def _target_is_in_step(self) -> bool:
-        steps = self._itinerary.steps if self._itinerary else []
-        return bool(steps and self._target) and (
-            find_target(steps[0].waypoints, self._target or (0, 0, 0)) is not None
-        )
+        if not (self._itinerary and self._itinerary.steps and self._target):
+            return False
+        return find_target(self._itinerary.steps[0].waypoints, self._target) is not None
 
     def _adopt_mission(self) -> None:
         items = self._items = self.download.items
@@ -157,6 +156,6 @@ class IntentReader:
         waypoints = itinerary.waypoints(self._target)
         if step.command in TAKE_OFF:
             # It climbs from where it stands, which need not be home.
-            rise = dist(waypoints[0].position, (0, 0, 0)) - dist(here, (0, 0, 0))
+            rise = hypot(*waypoints[0].position) - hypot(*here)
             waypoints[0] = replace(waypoints[0], position=to_ecef(*place[:2], place[2] + rise))
         return waypoints

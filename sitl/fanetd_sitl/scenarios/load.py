@@ -1,16 +1,23 @@
 """Finds a scenario by name or path, and fills in what its file leaves out."""
 
+import logging
+from math import dist
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from fanetd.core.motion.geodesy import to_ecef
 from fanetd.errors import UserError
 from fanetd.files import read_toml, validate
-from fanetd_sitl.scenarios.schema import Scenario
-from fanetd_sitl.world.traces import read_trace
+from fanetd_sitl.flights.content import TrackFile
+from fanetd_sitl.scenarios.schema import Scenario, Trace
+from fanetd_sitl.world.traces import count_flights, flight_file
+
+log = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parent
+FAR_AWAY_M = 100_000
 
 
 def shipped_names() -> list[str]:
@@ -19,6 +26,7 @@ def shipped_names() -> list[str]:
 
 def load_scenario(source: str | Path | Scenario, **changes: Any) -> Scenario:
     """A shipped scenario by name, or a TOML file. `changes` override its keys; tables merge."""
+    is_new = not isinstance(source, Scenario)
     if isinstance(source, Scenario):
         values, folder = msgspec.json.decode(msgspec.json.encode(source)), Path()
         source = source.name
@@ -34,18 +42,29 @@ def load_scenario(source: str | Path | Scenario, **changes: Any) -> Scenario:
             raise UserError(f"{source}: `base` must be one of {', '.join(shipped_names())}")
         values = _merge(read_toml(SHIPPED / f"{base}.toml"), values)
     values = _merge(values, {key: value for key, value in changes.items() if value is not None})
-    _complete_motion(values, folder)
-    return validate(values, Scenario, source)
+    # A file named in the scenario lies beside it; one named in `changes`, in the working folder.
+    changed_motion = changes.get("motion")
+    is_changed = isinstance(changed_motion, dict) and "file" in changed_motion
+    _complete_motion(values, Path() if is_changed else folder)
+    scenario = validate(values, Scenario, source)
+    if isinstance(scenario.motion, Trace):
+        _check_flight_file(scenario, scenario.motion, source, warn=is_new)
+    return scenario
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         old = base.get(key)
-        if isinstance(old, dict) and isinstance(value, dict) and "kind" not in value:
+        if isinstance(old, dict) and isinstance(value, dict) and not _replaces(old, value):
             value = old | value
         merged[key] = value
     return merged
+
+
+def _replaces(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Another kind of motion has other keys."""
+    return "kind" in new or ("file" in new and "file" not in old)
 
 
 def _complete_motion(values: dict[str, Any], folder: Path) -> None:
@@ -53,11 +72,34 @@ def _complete_motion(values: dict[str, Any], folder: Path) -> None:
     motion = values.get("motion")
     if not isinstance(motion, dict):
         return
-    motion = values["motion"] = {"kind": "waypoints", **motion}
+    motion = values["motion"] = {"kind": "trace" if "file" in motion else "waypoints", **motion}
     if isinstance(motion.get("positions"), list):
         values.setdefault("drones", len(motion["positions"]))
     if motion["kind"] == "trace" and isinstance(motion.get("file"), str):
+        if "\0" in motion["file"]:
+            raise UserError("`motion.file` is not a file name")
         motion["file"] = str((folder / motion["file"]).resolve())
-        traced = len(read_trace(Path(motion["file"])))
-        if values.setdefault("drones", traced) != traced:
-            raise UserError(f"`drones` is {values['drones']}, but {motion['file']} has {traced}")
+        content = flight_file(Path(motion["file"]))
+        values.setdefault("drones", count_flights(content))
+        if content.origin:
+            values.setdefault("origin", content.origin)
+
+
+def _check_flight_file(scenario: Scenario, motion: Trace, source: object, warn: bool) -> None:
+    content = flight_file(Path(motion.file))
+    flights = count_flights(content)
+    if scenario.drones < flights:
+        raise UserError(f"{source}: `drones` is {scenario.drones}, but {motion.file} has {flights}")
+    if scenario.drones > flights and not (any(motion.offset_m) or motion.delay_s):
+        raise UserError(
+            f"{source}: `drones` is {scenario.drones}, but {motion.file} has {flights}: "
+            "to fly copies, set `motion.offset_m` or `motion.delay_s`"
+        )
+    if content.origin and dist(to_ecef(*content.origin), to_ecef(*scenario.origin)) > FAR_AWAY_M:
+        raise UserError(f"{source}: {motion.file} is flown far from `origin`: leave `origin` out")
+    if isinstance(content, TrackFile) and motion.speed:
+        raise UserError(
+            f"{source}: `motion.speed` is for missions; {motion.file} has its own times"
+        )
+    for warning in content.warnings if warn else []:
+        log.warning("Warning: %s: %s", motion.file, warning)

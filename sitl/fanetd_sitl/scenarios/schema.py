@@ -9,6 +9,7 @@ from fanetd.core.wire.addresses import MAX_NODES
 
 MAX_SECONDS = 7 * 86_400
 MAX_PACKETS_PER_S = 100_000
+MISSION_ACCELERATION = 2.5
 
 Metres = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
@@ -59,7 +60,13 @@ class Fixed(Table, tag_field="kind", tag="fixed"):
 
 
 class Trace(Table, tag_field="kind", tag="trace"):
+    """Flights from a file. Drones beyond those in it fly copies, each shifted once more."""
+
     file: str
+    offset_m: Point = (0.0, 0.0, 0.0)
+    delay_s: Seconds = 0.0
+    speed: Annotated[float, Meta(ge=0.1, le=300)] | None = None
+    acceleration: Annotated[float, Meta(ge=0.1, le=100)] = MISSION_ACCELERATION
 
 
 Motion = Waypoints | GaussMarkov | Groups | Survey | Orbits | Curves | Fixed | Trace

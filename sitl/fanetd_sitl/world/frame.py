@@ -22,5 +22,8 @@ class LocalFrame:
         return to_geodetic(self.to_ecef(place))
 
     def from_geodetic(self, latitude: float, longitude: float, altitude: float) -> Vector:
-        x, y, z = (self.axes @ (to_ecef(latitude, longitude, altitude) - self.origin)).tolist()
+        return self.from_ecef(to_ecef(latitude, longitude, altitude))
+
+    def from_ecef(self, position: Vector) -> Vector:
+        x, y, z = (self.axes @ (position - self.origin)).tolist()
         return x, y, z

@@ -8,9 +8,11 @@ from math import dist
 from fanetd.autopilot.dialect import mavlink
 from fanetd.autopilot.items import MissionItem
 from fanetd.core.motion.state import Vector
+from fanetd_sitl.flights.content import MissionFile
 from fanetd_sitl.scenarios import schema
 from fanetd_sitl.world.frame import LocalFrame
 from fanetd_sitl.world.motion import TICK_S, plan_flight, planned_waypoints
+from fanetd_sitl.world.traces import flight_from_file
 
 # What fits in ArduCopter's storage.
 MOST_WAYPOINTS = 650
@@ -35,8 +37,12 @@ class Mission:
 
 
 def mission_for(scenario: schema.Scenario, seed: int, drone: int) -> Mission:
-    """Take off, then follow the drone's planned motion for the length of the scenario."""
+    """The user's own mission; or take off, then follow the planned motion to the scenario's end."""
     frame = LocalFrame(scenario.origin)
+    if isinstance(scenario.motion, schema.Trace):
+        own = flight_from_file(scenario.motion, scenario.origin, drone)
+        if isinstance(own, MissionFile):
+            return Mission(frame.from_geodetic(*own.origin), own.items)
     if (waypoints := planned_waypoints(scenario, seed, drone)) is not None:
         assert isinstance(scenario.motion, schema.Flown)
         speed = scenario.motion.speed

@@ -3,47 +3,22 @@
 from collections.abc import Iterator
 from itertools import count, cycle, repeat
 from math import atan2, cos, dist, exp, hypot, nan, pi, sin, sqrt
-from pathlib import Path
 from random import Random
 
 import numpy as np
 
 from fanetd.core.motion.state import Vector
+from fanetd_sitl.flights.content import MissionFile, Track
 from fanetd_sitl.scenarios import schema
+from fanetd_sitl.world.airframe import NO_TARGET, TICK_S, Airframe, State, fly_mission
+from fanetd_sitl.world.frame import LocalFrame
 from fanetd_sitl.world.seeds import scalar_stream
-from fanetd_sitl.world.traces import Track, read_trace
+from fanetd_sitl.world.traces import flight_from_file
 
-TICK_S = 0.1
-NO_TARGET = (nan, nan, nan)
+__all__ = ["NO_TARGET", "TICK_S", "Flight", "State", "plan_flight", "plan_flights", "stand"]
 
-# Position, velocity and the waypoint being flown to, once a tick and without end.
-State = tuple[float, float, float, float, float, float, float, float, float]
 Flight = Iterator[State]
-
-
-class Airframe:
-    """A point mass whose acceleration is limited."""
-
-    def __init__(self, position: Vector, acceleration: float) -> None:
-        self.x, self.y, self.z = position
-        self.vx = self.vy = self.vz = 0.0
-        self._largest_change = acceleration * TICK_S
-
-    @property
-    def position(self) -> Vector:
-        return self.x, self.y, self.z
-
-    def steer(self, vx: float, vy: float, vz: float, target: Vector = NO_TARGET) -> State:
-        """Fly one tick, as near to the wanted velocity as the limit allows."""
-        dx, dy, dz = vx - self.vx, vy - self.vy, vz - self.vz
-        part = min(1.0, self._largest_change / (hypot(dx, dy, dz) + 1e-12))
-        self.x += (self.vx + dx * part / 2) * TICK_S
-        self.y += (self.vy + dy * part / 2) * TICK_S
-        self.z += (self.vz + dz * part / 2) * TICK_S
-        self.vx += dx * part
-        self.vy += dy * part
-        self.vz += dz * part
-        return self.x, self.y, self.z, self.vx, self.vy, self.vz, *target
+"""A state a tick, without end."""
 
 
 def plan_flights(scenario: schema.Scenario, seed: int) -> list[Flight]:
@@ -57,7 +32,12 @@ def plan_flight(scenario: schema.Scenario, seed: int, drone: int) -> Flight:
     if isinstance(motion, schema.Fixed):
         return stand(motion.positions[drone])
     if isinstance(motion, schema.Trace):
-        return follow(read_trace(Path(motion.file))[drone])
+        flight = flight_from_file(motion, scenario.origin, drone)
+        if isinstance(flight, MissionFile):
+            return _then_stand(
+                fly_mission(flight, LocalFrame(scenario.origin), motion.acceleration)
+            )
+        return follow(flight)
     return _flown(motion, scenario, seed, drone)
 
 
@@ -68,7 +48,8 @@ def _flown(motion: schema.Flown, scenario: schema.Scenario, seed: int, drone: in
             return _gauss_markov(motion, area, rng)
         case schema.Groups():
             leader_rng = scalar_stream(seed, f"group {drone % motion.groups}")
-            return _group_member(motion, _visit(_random_points(area, leader_rng), motion), rng)
+            leader = _visit(_inner_points(area, motion.radius_m, leader_rng), motion)
+            return _group_member(motion, leader, rng)
         case schema.Orbits():
             return _orbit(motion, area, rng)
         case schema.Curves():
@@ -90,6 +71,12 @@ def stand(position: Vector) -> Flight:
     return repeat((*position, 0.0, 0.0, 0.0, *NO_TARGET))
 
 
+def _then_stand(flight: Iterator[State]) -> Flight:
+    for state in flight:
+        yield state
+    yield from stand(state[:3])
+
+
 def follow(track: Track) -> Flight:
     """Straight lines between a track's rows. Before the first and after the last, it hovers."""
     batch = 200
@@ -105,6 +92,13 @@ def follow(track: Track) -> Flight:
 def _random_points(area: Vector, rng: Random) -> Iterator[Vector]:
     while True:
         yield rng.uniform(0, area[0]), rng.uniform(0, area[1]), rng.uniform(0, area[2])
+
+
+def _inner_points(area: Vector, margin: float, rng: Random) -> Iterator[Vector]:
+    """At least `margin` from the sides, where the area is wide enough."""
+    east, north = min(margin, 0.45 * area[0]), min(margin, 0.45 * area[1])
+    for x, y, z in _random_points((area[0] - 2 * east, area[1] - 2 * north, area[2]), rng):
+        yield x + east, y + north, z
 
 
 def _visit(waypoints: Iterator[Vector], motion: schema.Flown) -> Flight:
@@ -173,8 +167,8 @@ def _group_member(motion: schema.Groups, leader: Flight, rng: Random) -> Flight:
     for tick, (x, y, z, vx, vy, vz, *_) in enumerate(leader):
         if tick % 200 == 0:
             angle, reach = rng.uniform(-pi, pi), motion.radius_m * sqrt(rng.random())
-            offset = reach * cos(angle), reach * sin(angle), rng.uniform(0, motion.radius_m / 4)
-        place = x + offset[0], y + offset[1], z + offset[2]
+            offset = reach * cos(angle), reach * sin(angle), rng.uniform(0, 0.1)
+        place = x + offset[0], y + offset[1], z * (1 - offset[2])
         airframe = airframe or Airframe(place, motion.acceleration)
         pull = min(0.5, 0.3 * motion.speed / (dist(place, airframe.position) + 1e-9))
         yield airframe.steer(
@@ -186,8 +180,8 @@ def _group_member(motion: schema.Groups, leader: Flight, rng: Random) -> Flight:
 
 def _orbit(motion: schema.Orbits, area: Vector, rng: Random) -> Flight:
     """A fixed-wing loiter, as wide as the acceleration limit needs."""
-    x, y, z = next(_random_points(area, rng))
     radius = max(motion.radius_m * rng.uniform(0.7, 1.3), motion.speed**2 / motion.acceleration)
+    x, y, z = next(_inner_points(area, radius, rng))
     speed = rng.choice((-1, 1)) * motion.speed
     for angle in count(rng.uniform(-pi, pi), speed / radius * TICK_S):
         east, north = cos(angle), sin(angle)

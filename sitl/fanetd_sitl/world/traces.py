@@ -1,45 +1,66 @@
-"""Reads motion from CSV with the columns time_s, node, x_m, y_m and z_m."""
+"""Gives each drone of a scenario its flight from a file, cloning flights where there are few."""
 
-import csv
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
-from fanetd.errors import UserError
-from fanetd.files import read_text
+from fanetd.autopilot.dialect import mavlink
+from fanetd.autopilot.items import MissionItem
+from fanetd.autopilot.mission import LAND, moves_aircraft
+from fanetd.core.motion.state import Vector
+from fanetd_sitl.flights.content import MissionFile, Track, TrackFile
+from fanetd_sitl.flights.read import read_flight
+from fanetd_sitl.flights.review import insert_item
+from fanetd_sitl.scenarios.schema import Trace
+from fanetd_sitl.world.frame import LocalFrame
 
-COLUMNS = ("time_s", "node", "x_m", "y_m", "z_m")
-MAX_BYTES = 200_000_000
 
-Track = NDArray[np.float64]
-"""Rows of time, x, y and z, in order of time."""
+def flight_file(path: Path) -> MissionFile | TrackFile:
+    """Read once for all the drones that share it."""
+    status = path.stat() if path.exists() else None
+    return _read_version(path, status and (status.st_mtime_ns, status.st_size))
 
 
-def read_trace(path: Path) -> list[Track]:
-    """A track per node, in the order of the nodes' numbers."""
-    lines = read_text(path, MAX_BYTES).splitlines()
-    for skipped, line in enumerate(lines[:20], 1):  # noqa: B007
-        delimiter = max(",;\t|", key=line.count)
-        header = [
-            name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), [])
-        ]
-        if set(COLUMNS) <= set(header):
-            break
-    else:
-        raise UserError(f"{path} needs a header row with the columns {', '.join(COLUMNS)}")
-    places = [header.index(name) for name in COLUMNS]
-    rows: dict[float, list[list[float]]] = {}
-    for number, row in enumerate(csv.reader(lines[skipped:], delimiter=delimiter), skipped + 1):
-        if not "".join(row).strip():
-            continue
-        try:
-            time, node, x, y, z = values = [float(row[place]) for place in places]
-        except (ValueError, IndexError):
-            raise UserError(f"{path}, line {number}: expected five numbers, found {row}") from None
-        if not all(abs(value) < 1e12 for value in values):
-            raise UserError(f"{path}, line {number}: {row} is out of range")
-        rows.setdefault(node, []).append([time, x, y, z])
-    if not rows:
-        raise UserError(f"{path} has no rows below its header")
-    return [np.array(sorted(rows[node], key=lambda row: row[0])) for node in sorted(rows)]
+@lru_cache(maxsize=2)
+def _read_version(path: Path, _: object) -> MissionFile | TrackFile:
+    return read_flight(path)
+
+
+def count_flights(content: MissionFile | TrackFile) -> int:
+    return len(content.tracks) if isinstance(content, TrackFile) else 1
+
+
+def flight_from_file(motion: Trace, origin: Vector, drone: int) -> MissionFile | Track:
+    """Of a file's n flights, drone i flies number i % n, shifted i // n times."""
+    content = flight_file(Path(motion.file))
+    copy, flight = divmod(drone, count_flights(content))
+    offset, delay = np.multiply(copy, motion.offset_m), copy * motion.delay_s
+    if isinstance(content, MissionFile):
+        items = _shift_mission(content, (offset[0], offset[1], offset[2]), delay)
+        return MissionFile(items, motion.speed or content.speed)
+    track = list(content.tracks.values())[flight].copy()
+    if content.origin and content.origin != origin:
+        source, frame = LocalFrame(content.origin), LocalFrame(origin)
+        track[:, 1:] = (track[:, 1:] @ source.axes + source.origin - frame.origin) @ frame.axes.T
+    track += (delay, *offset)
+    return track
+
+
+def _shift_mission(content: MissionFile, offset: Vector, delay: float) -> list[MissionItem]:
+    """Home and landings stay on the ground."""
+    frame = LocalFrame(content.origin)
+    latitude, longitude, _ = frame.to_geodetic((offset[0], offset[1], 0.0))
+    north, east = latitude - content.origin[0], longitude - content.origin[1]
+    items = []
+    for seq, item in enumerate(content.items):
+        is_placed = moves_aircraft(item) or item.command == mavlink.MAV_CMD_DO_SET_HOME
+        if is_placed and item.has_place and any(offset[:2]):
+            wrapped = (item.longitude + east + 180) % 360 - 180
+            item = replace(item, latitude=item.latitude + north, longitude=wrapped)
+        if seq and moves_aircraft(item) and item.altitude and item.command not in LAND:
+            item = replace(item, altitude=item.altitude + float(offset[2]))
+        items.append(item)
+    wait = MissionItem(mavlink.MAV_CMD_NAV_DELAY, mavlink.MAV_FRAME_MISSION, (delay, 0, 0, 0))
+    return insert_item(items, 1, wait) if delay else items

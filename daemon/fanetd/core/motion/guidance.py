@@ -124,10 +124,10 @@ def fly_legs(
             vx, vy, vz = vx + gain_x, vy + gain_y, vz + gain_z
             ax, ay, az = ax + 2 * jx, ay + 2 * jy, az + 2 * jz
             yield x, y, z
-        if leg.end.hold is not None and not handling.keeps_speed:
+        if not exit_speed and not handling.keeps_speed:
             vx = vy = vz = ax = ay = az = 0.0
             part = step / (step + 0.7)
-            while held_s < SETTLING_S + leg.end.hold:
+            while held_s < SETTLING_S + (leg.end.hold or 0.0):
                 held_s += step
                 x, y, z = x + (end_x - x) * part, y + (end_y - y) * part, z + (end_z - z) * part
                 yield x, y, z

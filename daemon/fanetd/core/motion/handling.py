@@ -11,6 +11,7 @@ STEADY_M_S2 = 0.2
 STEADY_FOR_S = 1.5
 LEAST_SPEED = 1.0
 LEARNING_RATE = 0.5
+GENTLE_CORNER = 1.2
 ARRIVED_WITHIN_M = 3.0
 
 
@@ -119,22 +120,27 @@ class LegWatcher:
 
     def finish(self, following: Waypoint) -> None:
         """The target has changed, and the way to the new one begins with `following`."""
-        handling, last = self.handling, self._last
-        if last is None or self._top_speed < 4 * LEAST_SPEED:
+        handling = self.handling
+        if self._last is None or self._top_speed < 4 * LEAST_SPEED:
             return
         # A leg that needed little acceleration says little about the limit.
         seen = max(0.5, handling.sustained_share * self._top_acceleration)
         rate = LEARNING_RATE if seen > 0.7 * handling.acceleration else 0.1
         handling.acceleration += rate * (seen - handling.acceleration)
+        if self.target.hold is None and not following.on_curve:
+            self._learn_corner(self._last, difference(following.position, self.target.position))
+
+    def _learn_corner(self, last: Fix, onward: Vector) -> None:
+        """A sharp corner shows whether the aircraft brakes for it or turns early at speed."""
+        handling, stock = self.handling, Handling()
         speed, short_by = hypot(*last.velocity), dist(last.position, self.target.position)
-        shape = corner_shape(last.velocity, difference(following.position, self.target.position))
-        was_abandoned = short_by > 2 * speed * speed / handling.acceleration + 10
-        if was_abandoned or self.target.hold is not None or following.on_curve or shape > 1.2:
+        was_redirected = short_by > min(hypot(*onward), speed * speed / handling.acceleration + 20)
+        shape = corner_shape(last.velocity, onward)
+        if was_redirected or shape > GENTLE_CORNER:
             return
-        if speed > 0.9 * self._top_speed and shape * Handling().cornering < 0.6 * speed:
+        if speed > 0.9 * self._top_speed and shape * stock.cornering < 0.6 * speed:
             handling.cornering, handling.jerk = inf, max(handling.jerk, 2 * handling.acceleration)
             handling.turn_at_m += LEARNING_RATE * (short_by - handling.turn_at_m)
         elif speed < 0.6 * self._top_speed and not handling.keeps_speed:
-            stock = Handling()
             handling.cornering = stock.cornering * sqrt(handling.acceleration / stock.acceleration)
-            handling.turn_at_m, handling.jerk = stock.turn_at_m, min(handling.jerk, stock.jerk)
+            handling.turn_at_m, handling.jerk = stock.turn_at_m, stock.jerk

@@ -1,0 +1,1 @@
+"""Reads the flights that users bring: missions, telemetry logs and traces."""
