@@ -5,7 +5,7 @@ import numpy as np
 from fanetd.core.policies.base import Candidates, Matrix, Policy
 
 # Every change risks a brief loop, so a rival must be clearly better than the current hop.
-LOYALTY_SHARE = 0.12
+LOYALTY_SHARE = 0.25
 LOYALTY_COST = 0.002
 
 

@@ -9,6 +9,7 @@ Three rules keep loops rare and short:
    route to a node that has gone therefore dies instead of circling.
 """
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,9 +29,11 @@ from fanetd.core.protocols.predictive.advert import (
     Table,
     realign,
 )
+from fanetd.core.protocols.predictive.staleness import OffersForOneDestination
 
 MAX_HOPS = 40
-DETOUR_HOPS = 2
+ANNOUNCEMENTS_REMEMBERED = 6
+DETOUR_HOPS = 4
 RENEW_EVERY_S = 3.0
 GOOD_DELIVERY = 0.88
 
@@ -78,6 +81,7 @@ class Routes:
         self._newest_before = self._newest.copy()
         self._reached_at = np.zeros(1)
         self._next_renewal = -np.inf
+        self._announced = deque([bytes([NONE])], ANNOUNCEMENTS_REMEMBERED)
 
     @property
     def own_place(self) -> int:
@@ -97,6 +101,8 @@ class Routes:
         self._longest = np.append(self._longest, np.uint8(MAX_HOPS))[source]
         self._newest_before = self._newest.copy()
         self._reached_at = np.append(self._reached_at, now)[source]
+        self._announced.clear()
+        self._announced.append(self.table[COST].tobytes())
         self.could_be_better = True
 
     def plan(self, links: list[Link], tables: list[bytes], now: float) -> Plan:
@@ -106,7 +112,8 @@ class Routes:
             nothing = np.full((ROWS, len(columns)), NONE, np.uint8)
             return Plan(now, nothing, np.zeros(len(columns)), float(self._delivery.max()), None)
 
-        offers = np.frombuffer(b"".join(tables), np.uint8).reshape(len(links), ROWS, -1)
+        stacked = b"".join(tables)
+        offers = np.frombuffer(stacked, np.uint8).reshape(len(links), ROWS, -1)
         places = np.array([self.roster.places[link.address] for link in links], np.uint8)
         hops = offers[:, HOPS]
         unsafe = hops >= np.where(self._is_newer(offers[:, NUMBER]), _MOST_HOPS, self._longest)
@@ -121,6 +128,7 @@ class Routes:
         scores = np.fmin(self._policy.score(candidates), _WORST_SCORE)
         scores[unsafe] = np.inf
         best = scores.argmin(0)
+        self._pass_over_stale_offers(best, scores, cost, stacked, places, links)
 
         codes = _CODE_LIMITS.searchsorted(cost[best, columns])
         table = offers[best, :, columns].T.take(_ONE_HOP_FURTHER, 0)
@@ -131,6 +139,38 @@ class Routes:
         delivery = _DELIVERY_OF_CODE.take(codes)
         change = max(map(abs, (delivery - self._delivery).tolist()))
         return Plan(now, table, delivery, change, candidates)
+
+    def _pass_over_stale_offers(
+        self,
+        best: NDArray[np.intp],
+        scores: Matrix,
+        cost: Matrix,
+        stacked: bytes,
+        places: Table,
+        links: list[Link],
+    ) -> None:
+        """Checks only the few destinations that would change their next hop."""
+        switching = (places.take(best) != self.table[PATH]).nonzero()[0].tolist()
+        width, neighbours = len(best), places.tolist()
+        for destination in switching:
+            if scores[best[destination], destination] == np.inf:
+                continue
+            column = stacked[destination::width]
+            offers = OffersForOneDestination(
+                destination,
+                {
+                    place: column[row * ROWS : (row + 1) * ROWS]
+                    for row, place in enumerate(neighbours)
+                },
+                {place: link.cost for place, link in zip(neighbours, links, strict=True)},
+                self.table[PATH:, destination].tobytes(),
+                min(costs[destination] for costs in self._announced),
+            )
+            while cost[row := best[destination], destination] < np.inf and offers.is_stale(
+                neighbours[row]
+            ):
+                scores[row, destination] = cost[row, destination] = np.inf
+                best[destination] = scores[:, destination].argmin()
 
     def _is_newer(self, numbers: Table) -> NDArray[np.bool_]:
         return (numbers - self._newest).view(np.int8) > _ZERO
@@ -154,7 +194,8 @@ class Routes:
         np.copyto(self._longest, _LONGEST_AFTER.take(table[HOPS]), where=renewed)
         self._own_number = (self._own_number + 1) % 256
         table[:PATH, self.own_place] = 0, 0, self._own_number
-        self.could_be_better = max(table[COST].tobytes()) > _GOOD_CODE
+        self._announced.append(table[COST].tobytes())
+        self.could_be_better = max(self._announced[-1]) > _GOOD_CODE
 
         before, after = self.table[PATH].tobytes(), table[PATH].tobytes()
         self.table, self._delivery = table, plan.delivery
