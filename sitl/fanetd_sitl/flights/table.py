@@ -12,6 +12,7 @@ from fanetd.autopilot.items import is_on_earth
 from fanetd_sitl.flights.content import BadFlight, Track, TrackFile, to_local
 
 HEADER_WITHIN_LINES = 20
+COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?]?$)")
 # Times beyond this are readings of a clock, not seconds into the flight.
 CLOCK_TIME_S = 1e6
 SECONDS_PER_UNIT = {"ms": 1e-3, "us": 1e-6}
@@ -91,7 +92,8 @@ def _rows(
     try:
         for cells in reader:
             number = first + 1 + reader.line_num
-            if not "".join(cells).strip() or cells[0].startswith("#") or cells == header:
+            # A spreadsheet's #VALUE! and #N/A are not comments.
+            if not "".join(cells).strip() or cells == header or COMMENT.match(cells[0]):
                 continue
             if len(cells) < named or "".join(cells[len(header) :]).strip():
                 raise BadFlight(f"line {number} has {len(cells)} fields, and the header {named}")

@@ -36,7 +36,9 @@ def load_scenario(source: str | Path | Scenario, **changes: Any) -> Scenario:
             raise UserError(
                 f"{source} is neither a file nor a shipped scenario ({', '.join(shipped_names())})"
             )
-        values, folder = {"name": path.stem, **read_toml(path)}, path.parent
+        if not (written := read_toml(path)):
+            raise UserError(f'{source} is empty: for the defaults, write base = "rural"')
+        values, folder = {"name": path.stem, **written}, path.parent
     if base := values.pop("base", None):
         if base not in shipped_names():
             raise UserError(f"{source}: `base` must be one of {', '.join(shipped_names())}")

@@ -215,6 +215,7 @@ def test_an_ns2_order_interrupts_the_leg_being_flown(track):
         (plan(simple(1, *command(16, A)))[:-9], "not a whole QGroundControl plan"),
         (plan(), "no item that moves"),
         ("time,x,y\n0,1,2\n0,3,4", "two places"),
+        ("time,x,y\n# a note\n#VALUE!,1,2", "line 3: time"),
         ("time,x,y\n0,1,nan", "line 2: y"),
         ("time,x,y\n0,1,5,2,5", "line 2 has 5 fields"),
         ("time;x;y\n0.5;1,234;2", "line 2: x"),
