@@ -4,14 +4,15 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from math import exp, log
 
+from msgspec import Struct
+
 LATE_S = 0.5
 SETTLE_AFTER_S = 0.6
 SURE_PATH = 0.99
 _LATENCY_BINS_PER_E = 50
 
 
-@dataclass(slots=True)
-class Packet:
+class Packet(Struct, gc=False):
     flow: "Flow"
     sent_at: float
     bound: float

@@ -11,6 +11,8 @@ from itertools import chain, repeat
 from math import ceil, inf, log10
 from typing import Any
 
+from msgspec import Struct
+
 from fanetd_sitl.scenarios.schema import Radio
 from fanetd_sitl.world.agenda import Agenda
 from fanetd_sitl.world.channel import Array, ratio, unicast_threshold
@@ -35,8 +37,7 @@ def airtime(frame_bytes: int, mbps: float) -> float:
     return (26 + 4 * ceil((22 + 8 * frame_bytes) / (4 * mbps))) * 1e-6
 
 
-@dataclass(slots=True)
-class Frame:
+class Frame(Struct, gc=False):
     sender: int
     receiver: int
     size: int
@@ -71,8 +72,7 @@ class Station:
     peers: dict[int, PeerCounters] = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False)
-class _Transmission:
+class _Transmission(Struct, gc=False):
     station: Station
     sender: int
     start: float

@@ -12,6 +12,8 @@ describes open air.
 from math import erfc, exp, log, sqrt
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 BINS_PER_E = 64
 BINS = 768  # to 160 km
@@ -23,8 +25,8 @@ MIN_CHANCE = 1e-4
 SQRT_HALF = sqrt(0.5)
 
 # The hypotheses. Reach and distance are counted in bins from where the hellos heard thin out.
-_REACHES = np.arange(-64, 33)
-_DISTANCES = np.arange(-160, 33)
+_REACHES = np.arange(-48, 29)
+_DISTANCES = np.arange(-112, 33)
 _SOFTNESS, _TOP, _SAG = np.array(
     [
         (softness, top, sag)
@@ -37,16 +39,17 @@ _LOG_PRIOR = -6 * _SAG - np.abs(_REACHES[:, None]) / 16
 _EVIDENCE_PER_SAMPLE = 0.5
 
 
-def _log_likelihoods() -> tuple[np.ndarray, np.ndarray]:
+def _log_likelihoods() -> NDArray[np.float32]:
     """Per offset of distance from reach and per shape: the log chance of a hit, of a miss."""
     offsets = np.arange(_DISTANCES[0] - _REACHES[-1], _DISTANCES[-1] - _REACHES[0] + 1)
     relative = np.exp(offsets / BINS_PER_E)[:, None]
     edge = np.vectorize(erfc)((relative - 1) / _SOFTNESS * SQRT_HALF) / 2
     chance = np.maximum((_TOP - _SAG * np.minimum(relative, 1) ** 2) * edge, 0.002)
-    return np.log(chance).astype(np.float32), np.log1p(-chance).astype(np.float32)
+    logs = np.stack([np.log(chance), np.log1p(-chance)], 1, dtype=np.float32)
+    return logs.reshape(-1, len(_SOFTNESS))
 
 
-_KERNELS = _log_likelihoods()
+_KERNEL = _log_likelihoods()
 _PADDING = len(_REACHES) - 1
 
 
@@ -84,7 +87,7 @@ class DeliveryCurve:
 
     def refit(self, now: float) -> None:
         """Fit again if it is worth it: often at first, and whenever the curve is outflown."""
-        wait = 0.5 if self._outflown else min(8.0, 0.4 * self._fits)
+        wait = 0.5 if self._outflown else min(20.0, 0.8 * self._fits)
         if self._assumed or self._new_samples < FEWEST_SAMPLES or now - self._fitted_at < wait:
             return
         if self._fits:
@@ -100,10 +103,10 @@ class DeliveryCurve:
             self._fit(int(heard.searchsorted(heard[-1] * 0.97)))
 
     def _fit(self, anchor: int) -> None:
-        padded = np.zeros((2, len(_DISTANCES) + 2 * _PADDING), np.float32)
-        padded[:, _PADDING:-_PADDING] = self._counts[:, anchor + _DISTANCES]
-        windows = padded[:, _WINDOWS]
-        evidence = windows[0] @ _KERNELS[0] + windows[1] @ _KERNELS[1]
+        # Sliding the counts past fixed kernels tries every reach with one product.
+        padded = np.zeros((len(_DISTANCES) + 2 * _PADDING, 2), np.float32)
+        padded[_PADDING:-_PADDING] = self._counts[:, anchor + _DISTANCES].T
+        evidence = sliding_window_view(padded.ravel(), len(_KERNEL))[::2].copy() @ _KERNEL
         belief = evidence * _EVIDENCE_PER_SAMPLE + _LOG_PRIOR
         belief = np.exp(belief - belief.max())
         belief /= belief.sum()
@@ -117,6 +120,3 @@ class DeliveryCurve:
         self.furthest = min(self.furthest, 1.1 * self.reach * (1 + 3 * self.softness))
         self._outflown = False
         self.known = True
-
-
-_WINDOWS = np.arange(len(_REACHES))[:, None] + np.arange(len(_KERNELS[0]))

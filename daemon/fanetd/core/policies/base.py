@@ -1,9 +1,9 @@
 """The interface between a protocol and a policy."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from fanetd.core.links.link import Link
@@ -11,8 +11,7 @@ from fanetd.core.links.link import Link
 Matrix = NDArray[np.float64]
 
 
-@dataclass(slots=True)
-class Candidates:
+class Candidates(Struct, gc=False):
     """Every choice of one decision round: a row per link and a column per destination."""
 
     links: list[Link]

@@ -4,9 +4,8 @@ The table is bytes, a row after another. Neighbours normally have the same roste
 tables stack into one array with no parsing.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from fanetd.core.wire.addresses import pack_addresses, unpack_addresses
@@ -34,8 +33,7 @@ class Roster:
         self.columns = np.arange(len(addresses))
 
 
-@dataclass(slots=True)
-class Advert:
+class Advert(Struct, gc=False):
     news: int
     """Changes whenever the table has changed enough that neighbours should look at once."""
     roster: bytes

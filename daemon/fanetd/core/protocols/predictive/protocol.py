@@ -29,6 +29,7 @@ SEEKING_INTERVAL_S = 0.12
 CUTS_THAT_HALVE_THE_INTERVAL = 0.01  # per link and second
 URGENT = 0.1
 REVIEW_DELAY_S = (0.002, 0.012)
+QUIET_S = 0.06  # after a review that found nothing, so that a storm of news costs little CPU
 FORGET_AFTER_S = 300.0
 TIDY_EVERY_S = 10.0
 
@@ -44,7 +45,9 @@ class Predictive(Protocol):
         self._news = 0
         self._served: dict[int, list[int]] = {}
         self._missing = 0
+        self._lost_at: dict[int, float] = {}
         self._tidy_at = 0.0
+        self._quiet_until = 0.0
 
     def hello(self, room: int, now: float) -> bytes:
         if now >= self._tidy_at:
@@ -80,7 +83,7 @@ class Predictive(Protocol):
 
     def on_hello(self, link: Link, payload: bytes, now: float) -> None:
         advert = unpack_advert(payload)
-        grown = advert.roster != self._routes.roster.packed and self._enrol(advert, now)
+        grown = advert.roster != self._routes.roster.packed and self._enrol(advert)
         if link.address not in self._routes.roster.places:
             raise BadFrame("too_many_nodes")
         previous = self._adverts.get(link.address)
@@ -91,8 +94,10 @@ class Predictive(Protocol):
     def on_link_change(self, link: Link, now: float) -> None:
         # Neighbours react to the same event, so each waits a random moment and may hear
         # another's answer first.
-        if self.deadline == inf and (link.in_use or self._routes.could_be_better):
-            self.deadline = now + self.node.rng.uniform(*REVIEW_DELAY_S)
+        if link.in_use or self._routes.could_be_better:
+            start = now if link.in_use and link.blocked else max(now, self._quiet_until)
+            if start + REVIEW_DELAY_S[1] < self.deadline:
+                self.deadline = start + self.node.rng.uniform(*REVIEW_DELAY_S)
 
     def on_timer(self, now: float) -> None:
         allowed_at = self.node.earliest_hello(now)
@@ -104,6 +109,8 @@ class Predictive(Protocol):
         curious = self._missing and not all(link.is_described for link in self.node.links.live)
         if curious or plan.change > URGENT or plan.gain() > URGENT:
             self.node.send_hello(now)
+        else:
+            self._quiet_until = now + QUIET_S
         self._plan = None
 
     def _make_plan(self, now: float) -> Plan:
@@ -128,16 +135,16 @@ class Predictive(Protocol):
         paths = table[PATH * width :]
         return own in paths and any(own in paths[place::width] for place in served)
 
-    def _enrol(self, advert: Advert, now: float) -> bool:
+    def _enrol(self, advert: Advert) -> bool:
         known = self._routes.roster.places
         new = [a for a in advert.reachable() if a not in known and self.node.accepts(a)]
         new = new[: MAX_NODES - len(known)]
         if new:
-            self._change_roster({*known, *new}, now)
+            self._change_roster({*known, *new})
         return bool(new)
 
-    def _change_roster(self, addresses: set[int], now: float) -> None:
-        self._routes.change_roster(addresses, now)
+    def _change_roster(self, addresses: set[int]) -> None:
+        self._routes.change_roster(addresses)
         self.node.budget.fit_swarm(len(addresses))
         self._plan = None
         self._index_routes()
@@ -155,6 +162,8 @@ class Predictive(Protocol):
         self._tidy_at = now + TIDY_EVERY_S
         neighbours = self.node.links.known
         self._adverts = {a: advert for a, advert in self._adverts.items() if a in neighbours}
-        departed = self._routes.unreachable_since(now - FORGET_AFTER_S) - {*neighbours}
-        if departed - {self.node.address}:
-            self._change_roster({*self._routes.roster.addresses} - departed, now)
+        known = {*self._routes.roster.addresses} - {self.node.address}
+        lost = known - self.node.routes.keys() - neighbours.keys()
+        self._lost_at = {address: self._lost_at.get(address, now) for address in lost}
+        if departed := {a for a, since in self._lost_at.items() if now - since > FORGET_AFTER_S}:
+            self._change_roster(known - departed)
