@@ -6,6 +6,8 @@ from rich.progress import Progress as Bar
 
 from fanetd.cli.common import json_option
 from fanetd.errors import UserError
+from fanetd.files import read_text
+from fanetd_sitl.autopilots.ardupilot.program import AUTOPILOTS, choose_autopilot
 from fanetd_sitl.cli import common
 from fanetd_sitl.lab.launch import run_lab
 from fanetd_sitl.lab.messages import Order, Progress, Starting
@@ -14,6 +16,7 @@ from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
 from fanetd_sitl.scenarios.load import load_scenario
 
 PLAIN_PROGRESS_EVERY_S = 15
+MAX_PARAMETER_BYTES = 1 << 20
 
 
 @click.command(epilog=common.SCENARIO_HELP)
@@ -27,6 +30,28 @@ PLAIN_PROGRESS_EVERY_S = 15
     help=f"A fanetd protocol, your own as FILE.py:Class, or a peer: {', '.join(PEERS)}.",
 )
 @common.policy_option
+@click.option(
+    "--autopilot",
+    type=click.Choice(AUTOPILOTS),
+    default="builtin",
+    show_default=True,
+    help="`ardupilot` runs a real ArduCopter on each drone.",
+)
+@click.option(
+    "--arducopter",
+    type=Path,
+    metavar="FILE",
+    help="Its SITL binary.  [default: $ARDUCOPTER, or on PATH]",
+)
+@click.option(
+    "--parameters", type=Path, metavar="FILE", help="ArduPilot parameters for every drone."
+)
+@click.option(
+    "--ground-station",
+    type=click.IntRange(1, 65535),
+    metavar="PORT",
+    help="Send every vehicle's MAVLink over the mesh to this UDP port on 127.0.0.1, such as 14550.",
+)
 @common.seed_option
 @common.seconds_option
 @click.option(
@@ -42,6 +67,10 @@ def lab(
     scenario: str,
     router: str,
     policy: str | None,
+    autopilot: str,
+    arducopter: Path | None,
+    parameters: Path | None,
+    ground_station: int | None,
     seed: int,
     seconds: float | None,
     report: Path | None,
@@ -61,14 +90,23 @@ def lab(
         log_folder=_make_folder(logs) if logs else None,
         pcap=str(pcap.resolve()) if pcap else None,
         use_all_cores=True,
+        arducopter=choose_autopilot(
+            autopilot, arducopter, read_text(parameters, MAX_PARAMETER_BYTES) if parameters else ""
+        ),
+        ground_station=ground_station,
     )
-    name = re.sub(r"[^\w.-]+", "_", f"fanetd-{order.scenario.name}-{order.router}-{seed}")
-    report = report or Path(f"{name}.html")
+    report = report or _report_path(order)
     common.check_writable(report)
     with common.progress_bar() as bar:
         bar.add_task("Starting")
         landed = run_lab(order, lambda progress: _show(bar, progress, order.scenario.seconds))
     common.present(landed.result, landed.recording, report, as_json)
+
+
+def _report_path(order: Order) -> Path:
+    autopilot = "-ardupilot" if order.arducopter else ""
+    name = f"fanetd-{order.scenario.name}-{order.router}-{order.seed}{autopilot}.html"
+    return Path(re.sub(r"[^\w.-]+", "_", name))
 
 
 def _make_folder(folder: Path) -> str:
@@ -81,6 +119,8 @@ def _make_folder(folder: Path) -> str:
 
 def _show(bar: Bar, progress: Progress, seconds: float) -> None:
     if isinstance(progress, Starting):
+        if bar.disable and progress.doing != bar.tasks[0].description:
+            click.echo(progress.doing, err=True)
         bar.update(
             bar.task_ids[0],
             description=progress.doing,

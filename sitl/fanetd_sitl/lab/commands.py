@@ -34,9 +34,9 @@ async def obey(flight: LabFlight, command: Command) -> None:
         case StartRouter(node):
             flight.routers[node].spawn()
         case SetGps(drone, working):
-            flight.autopilots[drone].autopilot.set_gps(working)
+            await flight.fleet.set_gps(drone, working)
         case RebootAutopilot(drone):
-            flight.autopilots[drone].autopilot.reboot()
+            await flight.fleet.reboot(drone)
         case Land():
             flight.land_early()
 

@@ -1,6 +1,7 @@
 """A flight in real time: frames from real kernels cross the emulated medium."""
 
 import asyncio
+import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,9 +12,11 @@ from typing import Any
 
 import msgspec
 
-from fanetd_sitl.lab.autopilots import BuiltinLink
 from fanetd_sitl.lab.configuration import COUNTERS_FILE
+from fanetd_sitl.lab.copter_fleet import CopterFleet
 from fanetd_sitl.lab.ethernet import read_frame
+from fanetd_sitl.lab.fleet import BuiltinFleet
+from fanetd_sitl.lab.ground_station import GroundBridge
 from fanetd_sitl.lab.messages import Flying, Landed, Order, Progress, Starting
 from fanetd_sitl.lab.network import build_network, node_folder
 from fanetd_sitl.lab.pcap import Capture
@@ -23,7 +26,7 @@ from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.scorer import Packet
 from fanetd_sitl.trial import Trial
 from fanetd_sitl.world.medium import Frame
-from fanetd_sitl.world.motion import TICK_S, plan_flights
+from fanetd_sitl.world.motion import TICK_S
 from fanetd_sitl.world.world import Snapshot
 
 LATE_S = 0.02
@@ -41,19 +44,19 @@ class _CutShort(Scenario):
 
 class LabFlight(Trial):
     def __init__(self, order: Order, tell: Callable[[Progress], None]) -> None:
-        # Only a live world notices a new fault at once.
-        live = plan_flights(order.scenario, order.seed) if order.takes_commands else None
-        super().__init__(order.scenario, order.seed, order.record, live)
+        self.fleet = (
+            CopterFleet(order, order.arducopter) if order.arducopter else BuiltinFleet(order)
+        )
+        super().__init__(order.scenario, order.seed, order.record, self.fleet.live_flights)
         self._order = order
         self._tell = tell
         self._capture = Capture(Path(order.pcap)) if order.pcap else None
-        self.autopilots: list[BuiltinLink] = []
         self._timer: asyncio.TimerHandle | None = None
         self._wake_at = inf
         self._late_ticks = 0
         self._cpu_before = 0.0
 
-    async def fly(self) -> Landed:
+    async def fly(self, host_sockets: list[socket.socket]) -> Landed:
         scenario, is_fanetd = self.scenario, self._order.router.is_fanetd
         self._loop = asyncio.get_running_loop()
         self._over: asyncio.Future[None] = self._loop.create_future()
@@ -61,8 +64,10 @@ class LabFlight(Trial):
         self._tell(Starting("Building the network", 0, scenario.nodes))
         # fanetd sets its own sysctls, and the lab should notice if it does not.
         self._ports = build_network(scenario.nodes, prepare_for_routing=not is_fanetd)
+        await self.fleet.prepare(self.world, self._tell)
         self.routers = await start_routers(self._order, self._ports, self._tell)
-        self.autopilots = [BuiltinLink(self.world, drone) for drone in range(scenario.drones)]
+        if host_sockets:
+            GroundBridge(scenario, host_sockets)
         self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self.clock)
         for node, port in enumerate(self._ports):
             with suppress(BlockingIOError):
@@ -144,8 +149,7 @@ class LabFlight(Trial):
 
     def _sense(self, snapshot: Snapshot, now: float) -> None:
         self._late_ticks += self.clock() - now > LATE_S
-        for autopilot in self.autopilots:
-            autopilot.tick(snapshot)
+        self.fleet.tick(snapshot)
         if self.scenario.radio.station_counters:
             for node in range(self.scenario.nodes):
                 partial = node_folder(node) / f".{COUNTERS_FILE}"
@@ -162,7 +166,6 @@ class LabFlight(Trial):
     def _landed(self) -> Landed:
         result = self._result("lab", str(self._order.router))
         result.cpu_s = time.process_time()
-        result.autopilot = "builtin"
         result.late_share = self._late_ticks / (self.snapshot.tick + 1)
         result.kept_real_time = result.late_share <= MOST_LATE_SHARE
         scored_s = self.end - self.scenario.scored_from_s
@@ -173,4 +176,5 @@ class LabFlight(Trial):
                 f"this machine did not keep real time: {result.late_share:.0%} of ticks were over "
                 f"{LATE_S * 1000:.0f} ms late, so the scores may be worse than the router is"
             )
+        self.fleet.report(result)
         return Landed(result, self.recording)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import sys
 import threading
 from collections.abc import Callable
@@ -48,7 +49,11 @@ async def _fly(parent: BinaryIO) -> Landed:
         daemon=True,
     ).start()
     flight = LabFlight(order, _tell)
-    tasks = asyncio.create_task(flight.fly()), asyncio.create_task(_obey_all(flight, lines))
+    host_sockets = [socket.socket(fileno=int(each)) for each in sys.argv[1:]]
+    tasks = (
+        asyncio.create_task(flight.fly(host_sockets)),
+        asyncio.create_task(_obey_all(flight, lines)),
+    )
     done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     landed = done.pop().result()
     assert landed

@@ -10,11 +10,12 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 
 from fanetd.errors import UserError
+from fanetd_sitl.lab.ground_station import open_host_sockets
 from fanetd_sitl.lab.messages import Command, Failed, Landed, Message, Obeyed, Order, Progress
 from fanetd_sitl.lab.peers import search_path
 
@@ -69,15 +70,24 @@ class RunningLab:
         raise UserError("the lab stopped before the flight was over")
 
 
+def _spawn(order: Order) -> "subprocess.Popen[bytes]":
+    isolation, port = _isolation(), order.ground_station
+    with ExitStack() as ours:
+        sockets = open_host_sockets(order.scenario, port) if port else []
+        descriptors = [ours.enter_context(each).fileno() for each in sockets]
+        return subprocess.Popen(
+            [*isolation, sys.executable, "-m", INSIDE_MODULE, *map(str, descriptors)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=descriptors,
+            env=lab_environment(),
+            process_group=0,  # Ctrl-C is ours to handle
+        )
+
+
 @contextmanager
 def start_lab(order: Order) -> Iterator[RunningLab]:
-    with subprocess.Popen(
-        [*_isolation(), sys.executable, "-m", INSIDE_MODULE],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=lab_environment(),
-        process_group=0,  # Ctrl-C is ours to handle
-    ) as process:
+    with _spawn(order) as process:
         assert process.stdin
         try:
             lab = RunningLab(process)

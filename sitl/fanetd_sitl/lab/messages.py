@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from fanetd_sitl.autopilots.ardupilot.program import ArduCopter
 from fanetd_sitl.routers import Router
 from fanetd_sitl.scenarios.schema import Fault, Scenario
 from fanetd_sitl.scoring.replay import Recording
@@ -22,6 +23,10 @@ class Order(Struct, frozen=True):
     use_all_cores: bool = False
     """Starts sooner, but may make other labs on the machine late."""
     takes_commands: bool = False
+    arducopter: ArduCopter | None = None
+    """Without it, the built-in autopilot flies."""
+    ground_station: int | None = None
+    """A UDP port on the host's loopback."""
 
 
 class Cut(Struct, tag=True):

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from fanetd.errors import UserError
+from fanetd_sitl.lab.process import open_log
 
 MAGIC, VERSION, LONGEST_FRAME, ETHERNET = 0xA1B2C3D4, (2, 4), 65535, 1
 
@@ -12,11 +13,7 @@ MAGIC, VERSION, LONGEST_FRAME, ETHERNET = 0xA1B2C3D4, (2, 4), 65535, 1
 class Capture:
     def __init__(self, path: Path) -> None:
         self._path = path
-        try:
-            # Unbuffered, so that it can be read in flight and survives a kill.
-            self._file = path.open("wb", buffering=0)
-        except OSError as error:
-            raise self._refusal(error) from None
+        self._file = open_log(path, "wb")
         self._write(struct.pack("<IHHiIII", MAGIC, *VERSION, 0, 0, LONGEST_FRAME, ETHERNET))
 
     def add(self, frame: bytes) -> None:
@@ -27,7 +24,4 @@ class Capture:
         try:
             self._file.write(data)
         except OSError as error:
-            raise self._refusal(error) from None
-
-    def _refusal(self, error: OSError) -> UserError:
-        return UserError(f"cannot write {self._path}: {error.strerror}")
+            raise UserError(f"cannot write {self._path}: {error.strerror}") from None

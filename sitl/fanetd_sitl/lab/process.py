@@ -6,11 +6,20 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 from fanetd.errors import UserError
 from fanetd_sitl.lab.network import on_node
 
 STOP_TIMEOUT_S = 20.0
+
+
+def open_log(path: Path, mode: Literal["ab", "wb"]) -> BinaryIO:
+    """Unbuffered, so that it can be read in flight and survives a kill."""
+    try:
+        return path.open(mode, buffering=0)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
 class NodeProcess:
@@ -25,11 +34,7 @@ class NodeProcess:
         """Does nothing if it is still running."""
         if self._process and self._process.poll() is None:
             return
-        try:
-            log = self._log.open("ab")
-        except OSError as error:
-            raise UserError(f"cannot write {self._log}: {error.strerror}") from None
-        with log:
+        with open_log(self._log, "ab") as log:
             self._process = subprocess.Popen(
                 [*on_node(self._node), *command],
                 cwd=folder,

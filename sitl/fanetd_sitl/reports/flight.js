@@ -1,4 +1,4 @@
-const BLUE = "#1668c9", RED = "#d63b32", INK = "#1c2430", GREY = "#5d6877";
+const BLUE = "#1668c9", RED = "#d63b32", AMBER = "#d99a1f", INK = "#1c2430", GREY = "#5d6877";
 const element = (id) => document.getElementById(id);
 const frames = flight.frames.map(([time, positions, links, paths, delivered, bound]) => (
   { time, positions, links, paths, delivered, bound }
@@ -28,6 +28,14 @@ function label(pen, text, x, y, colour, textAlign = "center") {
   pen.fillText(text, x, y);
 }
 
+function areJoined(links, [source, sink]) {
+  const reached = new Set([source]);
+  for (const node of reached) {
+    for (const [a, b] of links) if (a === node || b === node) reached.add(a).add(b);
+  }
+  return reached.has(sink);
+}
+
 function drawMap(frame) {
   const pen = map.getContext("2d"), at = frame.positions.map(onMap), chosen = +element("flow").value;
   pen.clearRect(0, 0, map.width, map.height);
@@ -40,8 +48,9 @@ function drawMap(frame) {
   }
   frame.paths.forEach((path, flow) => {
     if (chosen >= 0 && chosen !== flow) return;
+    const ends = flight.flows[flow];
     if (path.length) stroke(pen, path.map((node) => at[node]), BLUE + "99", 7);
-    else stroke(pen, flight.flows[flow].map((node) => at[node]), RED, 2, [10, 10]);
+    else stroke(pen, ends.map((node) => at[node]), areJoined(frame.links, ends) ? RED : AMBER, 3, [10, 10]);
   });
   at.forEach(([x, y], node) => {
     const height = (frame.positions[node][2] - low[2]) / (high[2] - low[2] + 1);
@@ -49,8 +58,10 @@ function drawMap(frame) {
     pen.beginPath();
     if (node < flight.drones) pen.arc(x, y, radius, 0, 2 * Math.PI);
     else pen.rect(x - radius, y - radius, 2 * radius, 2 * radius);
-    pen.fillStyle = INK;
+    Object.assign(pen, { fillStyle: INK, strokeStyle: "white", lineWidth: 2 });
+    pen.setLineDash([]);
     pen.fill();
+    pen.stroke();
     if (at.length <= 40) label(pen, node, x, y + 1, "white");
   });
   const metres = 10 ** Math.floor(Math.log10(400 / scale));

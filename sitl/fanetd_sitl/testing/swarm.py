@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from fanetd.errors import UserError
 from fanetd.files import validate
+from fanetd_sitl.autopilots.ardupilot.program import choose_autopilot
 from fanetd_sitl.lab.launch import start_lab
 from fanetd_sitl.lab.messages import Cut, Flying, Land, Mend, Order
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
@@ -116,6 +117,9 @@ def start_swarm(
     seconds: float = 3600,
     config: str | dict[int, str] = "",
     pcap: Path | None = None,
+    autopilot: str = "builtin",
+    parameters: str = "",
+    ground_station: int | None = None,
     **changes: Any,
 ) -> Iterator[Swarm]:
     """Yields once the flight has begun, which is before there are routes.
@@ -134,6 +138,8 @@ def start_swarm(
             settings=_read_settings(config, loaded.nodes),
             use_all_cores=True,
             takes_commands=True,
+            arducopter=choose_autopilot(autopilot, None, parameters),
+            ground_station=ground_station,
         )
         with start_lab(order) as lab:
             connection = Connection(lab)

@@ -62,7 +62,7 @@ def test_ordinary_programs_cross_the_chain_and_reach_nothing_else(fly):
 
 
 def peers():
-    for name in ("babeld", "babeld-etx", "bird", "batmand"):
+    for name in ("babeld", "babeld-hops", "bird", "batmand"):
         yield pytest.param(name, marks=pytest.mark.needs(PEERS[name].program))
     if shutil.which("olsrd", path=search_path()):  # no distribution packages it
         yield "olsrd"

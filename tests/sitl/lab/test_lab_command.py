@@ -55,7 +55,7 @@ def flying(*options):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         try:
-            assert "warming up" in command.stderr.readline()
+            assert any("warming up" in line for line in command.stderr)
             yield command, family(command.pid)
         finally:
             command.kill()
@@ -136,7 +136,7 @@ def frames_in(capture):
 def test_an_ordinary_user_flies_opens_a_shell_and_gets_a_report_and_a_capture():
     script = """
         "$0" -m fanetd lab pair.toml --seconds=6 --json --pcap=air.pcap 2>progress & lab=$!
-        until grep -q . progress 2>/dev/null; do sleep 0.1; done
+        until grep -qs 'warming up' progress || ! kill -0 $lab; do sleep 0.1; done
         id=$(cat /proc/$lab/task/$lab/children)
         "$0" -m fanetd shell --lab=$id 1 ip -brief address show mesh0 >seen
         wait $lab || { cat progress >&2; exit 1; }

@@ -25,7 +25,7 @@ COUNT_PIXELS = """([id, colour]) => {
   }
   return found;
 }"""
-BLUE, RED = [22, 104, 201], [214, 59, 50]
+BLUE, RED, AMBER = [22, 104, 201], [214, 59, 50], [217, 154, 31]
 
 
 @pytest.fixture
@@ -53,10 +53,13 @@ def test_the_report_replays_the_flight_with_nothing_but_its_own_file(page, tmp_p
     def colours_at(seconds):
         page.locator("#time").fill(str(2 * seconds))
         expect(page.locator("#clock")).to_have_text(f"{seconds}.0 s")
-        return [page.evaluate(COUNT_PIXELS, ["map", colour]) > 200 for colour in (BLUE, RED)]
+        return [
+            each for each in (BLUE, RED, AMBER) if page.evaluate(COUNT_PIXELS, ["map", each]) > 200
+        ]
 
-    assert colours_at(10) == [True, False]
-    assert colours_at(25) == [False, True]
+    assert colours_at(0) == [RED]  # there is a path, but no route yet
+    assert colours_at(10) == [BLUE]
+    assert colours_at(25) == [AMBER]
     expect(page.locator("#play")).to_have_text("Play")
     expect(page.locator("#flow option")).to_have_text(["All flows", "0 to 3", "3 to 0"])
     page.locator("#timeline").click()

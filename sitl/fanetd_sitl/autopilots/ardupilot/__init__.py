@@ -1,0 +1,1 @@
+"""Real ArduCopter, from the user's own SITL binary."""
