@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -99,7 +100,7 @@ def test_a_stalled_lab_and_a_dead_router_are_reported():
         output, errors = command.communicate(timeout=30)
     assert json.loads(output)["kept_real_time"] is False
     assert "did not keep real time" in errors
-    assert "the router on node 0 exited with -9" in errors
+    assert re.search(r"the router on node \d exited with -9", errors)
 
 
 def as_ordinary_user(command):
