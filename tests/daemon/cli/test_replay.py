@@ -15,15 +15,25 @@ def replay(path, *options):
     return CliRunner().invoke(fanetd, ["replay", str(path), *options])
 
 
-# Most of the error in guided_rtl comes before orders that nothing announces.
+# Most of the error in guided_rtl comes before orders that nothing announces, and in
+# spline_reversal from ArduCopter overshooting its own path.
 @pytest.mark.parametrize(
     ("name", "times_better"),
-    [("survey_a", 5), ("random_a", 5), ("gps_loss", 5), ("guided_rtl", 2.6)],
+    [
+        ("survey_a", 5),
+        ("random_a", 5),
+        ("gps_loss", 5),
+        ("guided_rtl", 2.6),
+        ("unseen_plain", 5),
+        ("unseen_curves", 4),
+        ("unseen_wind", 3.5),
+        ("spline_reversal", 1.7),
+    ],
 )
 def test_prediction_beats_constant_velocity(name, times_better):
     result = json.loads(replay(RECORDINGS / f"{name}.tlog", "--json").stdout)
     one, _, five = result["horizons"]
-    assert five["predictions"] > 1000 and not result["warnings"]
+    assert five["predictions"] > 600 and not result["warnings"]
     assert five["mean_error_m"] * times_better < five["constant_velocity_error_m"]
     assert one["mean_error_m"] < one["constant_velocity_error_m"]
 

@@ -14,7 +14,7 @@ SETTLING_S = 2.7
 """From arriving at a stop to the start of the stay there."""
 CORNER_PUSH = 0.6
 CURVE_LEAD_S = 1.0
-CURVE_ACCELERATION_SHARE = 0.6
+CURVE_ACCELERATION_SHARE = 0.5
 
 
 class Leg(Struct, gc=False):
@@ -104,6 +104,8 @@ def fly_legs(
                 along = (cruise - closing) / settle
             elif closing > exit_speed and distance < room:
                 along = (exit_speed * exit_speed - closing * closing) / (2 * distance)
+            elif leg.end.on_curve:
+                along = (min(cruise, exit_speed) - closing) / settle
             else:
                 along = (min(cruise, exit_speed + distance) - closing) / settle
             along += closing / settle

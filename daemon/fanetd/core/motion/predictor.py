@@ -1,18 +1,19 @@
 """Predicts a path: along the aircraft's intent while that is believable, else by coasting."""
 
 from collections.abc import Iterator
-from math import hypot
+from math import hypot, inf
 
 from fanetd.core.motion.coasting import TURNING_RAD_S, coast, turn_rate
 from fanetd.core.motion.guidance import SETTLING_S, Leg, fly_legs, plan_legs, points_passed
 from fanetd.core.motion.handling import (
+    ARRIVED_WITHIN_M,
     Handling,
-    LegWatcher,
     fixed_wing_handling,
     guided_handling,
 )
 from fanetd.core.motion.intent import Intent
-from fanetd.core.motion.state import Fix, Vector
+from fanetd.core.motion.learning import LegWatcher
+from fanetd.core.motion.state import Fix, Vector, difference, dot
 
 ACCELERATION_MEMORY_S = 0.1
 SPEED_TREND_MEMORY_S = 0.7
@@ -49,6 +50,7 @@ class Predictor:
             self._plan(fix)
         if self._watcher:
             self._watcher.watch(fix, self._acceleration, self._speed_trend)
+            self._notice_departure(fix, self._watcher)
             speed = hypot(*fix.velocity)
             self._first_leg = points_passed(fix.position, speed, self._legs, self._first_leg)
 
@@ -63,14 +65,24 @@ class Predictor:
         ):
             return coast(fix, self._acceleration, fix.time - self._turn_began_at, step)
         legs = self._legs[self._first_leg :]
-        # The autopilot turns for the next waypoint a moment before it says so.
-        if watcher.arrived_at < fix.time - 0.5 and legs[0].exit_speed:
-            del legs[0]
         return fly_legs(fix, self._acceleration, legs, self._held(), watcher.handling, step)
+
+    def _notice_departure(self, fix: Fix, watcher: LegWatcher) -> None:
+        """The autopilot reports leaving a waypoint late, and leaving a circle's edge never."""
+        leg = self._legs[self._first_leg]
+        if watcher.arrived_at == inf or leg.end != watcher.target or leg is self._legs[-1]:
+            return
+        offset = difference(fix.position, leg.end.position)
+        is_leaving = dot(offset, fix.velocity) > 0 and (
+            leg.exit_speed or hypot(*offset) > ARRIVED_WITHIN_M
+        )
+        self._first_leg += bool(is_leaving)
 
     def _held(self) -> float:
         """How much of its stay at the target is over. One that overstays may stay as long again."""
         assert self._fix and self._watcher
+        if self._legs[self._first_leg].end != self._watcher.target:
+            return 0.0
         held = max(0.0, self._fix.time - self._watcher.arrived_at)
         overdue = held - SETTLING_S - (self._watcher.target.hold or 0.0)
         return held - 2 * max(0.0, overdue - 1)
@@ -99,7 +111,8 @@ class Predictor:
         handling = self._guided if intent.guided else self._on_mission
         watcher, target = self._watcher, intent.target
         if watcher is None or watcher.target != target or watcher.handling is not handling:
-            if watcher:
+            # On a curve it is not flying at its target, so its limits do not show.
+            if watcher and not self._legs[0].end.on_curve:
                 watcher.finish(intent.waypoints[0])
             self._watcher = LegWatcher(target, handling, fix.time)
         self._legs, self._first_leg = plan_legs(fix.position, intent.waypoints, handling), 0
