@@ -17,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 programs:
-	@tools/install-programs ip ping iperf3 babeld bird batmand chromium
+	@tools/install-programs ip ping iperf3 babeld bird batmand chromium mosquitto
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

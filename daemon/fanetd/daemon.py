@@ -128,7 +128,7 @@ class Daemon:
             await kernel.inherit()
             node = Node(
                 interface,
-                self._key,
+                [self._key],
                 self._protocol,
                 self._policy,
                 self._tracker,

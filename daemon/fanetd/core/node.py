@@ -12,35 +12,43 @@ from math import inf
 from random import Random
 
 from fanetd.core.budget import AirtimeBudget, broadcast_airtime, unicast_airtime
+from fanetd.core.clones import Clones
 from fanetd.core.links.counters import StationCounters
 from fanetd.core.links.link import Link
 from fanetd.core.links.probes import Prober
 from fanetd.core.links.radio import RadioModel
-from fanetd.core.links.table import BEACON_FORMAT, LinkTable
+from fanetd.core.links.table import BEACON_FORMAT, LINK_ADDRESS_BYTES, LinkTable
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.outputs import Output, Pin, Send, SetRoute
 from fanetd.core.pacing import Pacer
 from fanetd.core.policies.base import Policy
+from fanetd.core.prefixes import Prefixes
 from fanetd.core.protocols.base import Protocol
 from fanetd.core.settings import Routing
 from fanetd.core.wire import envelope
 from fanetd.core.wire.gate import GREETING, Gate
 from fanetd.core.wire.sections import (
     BEACON,
+    FAREWELL,
     GREETINGS,
     HELLO,
     MESSAGE,
+    PREFIXES,
     PROBE,
     PROBE_REPLY,
     REPORTS,
     SECTION_HEADER,
     BadFrame,
     Sections,
+    unpack_sections,
 )
 
 IP_AND_UDP_BYTES = 28
 GREETING_DELAY_S = (0.001, 0.015)
 TIDY_EVERY_S = 1.0
+LISTEN_S, LISTENING_INTERVAL_S = 1.5, 0.15
+LONGEST_PAUSE_S = 10.0
+LAST_WORDS_REPEATED = 3
 KEPT_FREE_BYTES = 2 * GREETING.size + 3 * SECTION_HEADER + BEACON_FORMAT.size
 
 
@@ -58,15 +66,20 @@ class Node:
     def __init__(
         self,
         interface: Interface,
-        swarm_key: bytes,
+        swarm_keys: list[bytes],
         protocol: type[Protocol],
         policy: Policy,
         tracker: Tracker,
         settings: Routing,
         rng: Random,
         now: float,
+        resuming: bool = False,
     ) -> None:
-        """`rng` draws the boot id, so on an aircraft it must be a `SystemRandom`."""
+        """`rng` draws the boot id, so on an aircraft it needs a long, secret, fresh seed.
+
+        A node is `resuming` if an earlier process's routes still carry traffic. It then
+        listens before it speaks, lest its empty table make neighbours withdraw theirs.
+        """
         self.interface = interface
         self.address = interface.address
         self.policy = policy
@@ -76,6 +89,10 @@ class Node:
         self.radio = RadioModel(settings.assumed_range_m)
         self.budget = AirtimeBudget(settings.airtime_ms_per_s, now)
         self.routes: dict[int, Link] = {}
+        self.prefixes = Prefixes(
+            self.address, interface.mesh, list(settings.announce), list(settings.accept), rng
+        )
+        self.clones = Clones()
         self.dropped: Counter[str] = Counter()
         self.hellos_sent = 0
         self.route_changes = 0
@@ -84,7 +101,7 @@ class Node:
         self._first_host = int(interface.mesh.network_address) + 1
         self._last_host = int(interface.mesh.broadcast_address) - 1
         self._pacer = Pacer(self.budget, rng, now)
-        self._gate = Gate(swarm_key, self.address, rng, now)
+        self._gate = Gate(swarm_keys, self.address, rng, now)
         self._prober = Prober(self.radio, self.budget, self._room - SECTION_HEADER, self._send)
         protocol_tag = zlib.crc32(protocol.name.encode()) % 256
         self.links = LinkTable(interface.name, self.address, protocol_tag, self.radio, self._prober)
@@ -92,6 +109,7 @@ class Node:
         self._outputs: list[Output] = []
         self._routes_changed = False
         self._tidy_at = -inf
+        self._listen_until = now + LISTEN_S if resuming else -inf
         self.protocol = protocol(self)
 
     # What the host calls.
@@ -99,7 +117,7 @@ class Node:
     def receive(self, datagram: bytes, source: int, now: float) -> None:
         try:
             if not self.accepts(source):
-                raise BadFrame("own_address" if source == self.address else "outside_mesh")
+                return self._receive_from_outside(datagram, source, now)
             sections = self._gate.open(datagram, source, now)
             if BEACON in sections:
                 self._receive_beacon(sections, source, now)
@@ -112,6 +130,20 @@ class Node:
             if self.budget.level(now) > 0 or not self.routes:
                 soon = self.earliest_hello(now) + self.rng.uniform(*GREETING_DELAY_S)
                 self._pacer.hello_at = min(self._pacer.hello_at, soon)
+
+    def set_keys(self, swarm_keys: list[bytes]) -> None:
+        """The first key seals, and any opens."""
+        self._gate.set_keys(swarm_keys)
+
+    def pause(self, seconds: float, now: float) -> None:
+        """Before a restart: ask neighbours to keep routing through us for this long in silence."""
+        for _ in range(LAST_WORDS_REPEATED):
+            self._send(self.links.beacon(min(seconds, LONGEST_PAUSE_S)), None, now)
+
+    def leave(self, now: float) -> None:
+        """Before stopping for good: tell neighbours to route around us at once."""
+        for _ in range(LAST_WORDS_REPEATED):
+            self._send({FAREWELL: b""}, None, now)
 
     def on_counters(self, stations: list[StationCounters], now: float) -> None:
         if doubted := self.links.take_counters(stations):
@@ -141,8 +173,10 @@ class Node:
         )
 
     def take_outputs(self) -> list[Output]:
-        if self._routes_changed:
+        if self._routes_changed or self.prefixes.has_changed:
             self._routes_changed = False
+            for prefix, next_hop in self.prefixes.follow(self.routes).items():
+                self._outputs.append(SetRoute(*prefix, next_hop, self.interface.name))
             next_hops = set(self.routes.values())
             for link in self.links.known.values():
                 link.in_use = link in next_hops
@@ -180,12 +214,19 @@ class Node:
         return self._pacer.earliest_hello(now)
 
     def send_hello(self, now: float) -> None:
+        if now < self._listen_until:
+            self._pacer.hello_at = now + LISTENING_INTERVAL_S
+            greetings = self._gate.take_greetings(self._room // 2, now)
+            self._send(self.links.beacon(2 * LISTEN_S) | {GREETINGS: greetings}, None, now)
+            return
         if now >= self._tidy_at:
             self._tidy(now)
         if self.settings.use_position:
             self.links.own_motion = self.tracker.forecast(now)
         protocol = self.protocol
         sections = self.links.description(self.interface.link_address, now)
+        if prefixes := self.prefixes.pack(self._room, now):
+            sections[PREFIXES] = prefixes
         used = sum(map(len, sections.values())) + SECTION_HEADER * len(sections)
         sections[HELLO] = payload = protocol.hello(self._room - used - KEPT_FREE_BYTES, now)
         used += len(payload) + KEPT_FREE_BYTES - 2 * GREETING.size
@@ -205,14 +246,27 @@ class Node:
         self.budget.spend(unicast_airtime(size, link.attempts) if link else broadcast_airtime(size))
         self._outputs.append(Send(self.interface.name, to, datagram))
 
+    def _receive_from_outside(self, datagram: bytes, source: int, now: float) -> None:
+        if source != self.address:
+            raise BadFrame("outside_mesh")
+        if not self._gate.is_own(datagram):  # the kernel hands our own broadcasts back
+            reports = unpack_sections(self._gate.decrypt(datagram, source)[-1]).get(REPORTS)
+            if reports:
+                self.clones.note(source, self.interface.link_address, now)
+                self.clones.note(source, reports[:LINK_ADDRESS_BYTES], now)
+            raise BadFrame("own_address")
+
     def _receive_beacon(self, sections: Sections, source: int, now: float) -> None:
         link, changed = self.links.hear(source, sections, now)
         if REPORTS in sections:
             if self._pinned.get(source) == link.link_address:
                 self._prober.on_hello(link, now)
             else:
+                self.clones.note(source, link.link_address, now)
                 self._pinned[source] = link.link_address
                 self._outputs.append(Pin(link.interface, source, link.link_address))
+            if PREFIXES in sections:
+                self.prefixes.hear(sections[PREFIXES])
             self.protocol.on_hello(link, sections.get(HELLO, b""), now)
         if changed:
             self.protocol.on_link_change(link, now)
@@ -224,7 +278,10 @@ class Node:
             self._prober.on_reply(link, sections[PROBE_REPLY], now)
         if MESSAGE in sections:
             self.protocol.on_message(link, sections[MESSAGE], now)
-        if link.due < inf:
+        if FAREWELL in sections:
+            self.links.give_up(link)
+            self.protocol.on_link_change(link, now)
+        elif link.due < inf:
             link.prove_alive()
             if link.priced_as_doubtful:
                 self.protocol.on_link_change(link, now)

@@ -1,8 +1,11 @@
 """The routing settings that the daemon, the simulator and the lab all accept."""
 
+from ipaddress import IPv4Network
 from typing import Annotated
 
 from msgspec import Meta, Struct
+
+MAX_ANNOUNCED = 8
 
 
 class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -12,3 +15,13 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     look_ahead_s: Annotated[float, Meta(ge=0, le=10)] = 2.0
     use_position: bool = True
     assumed_range_m: Annotated[float, Meta(ge=10, le=50_000)] | None = None
+    announce: Annotated[list[str], Meta(max_length=MAX_ANNOUNCED)] = []
+    accept: Annotated[list[str], Meta(max_length=64)] = []
+
+    def __post_init__(self) -> None:
+        for key in ("announce", "accept"):
+            for prefix in getattr(self, key):
+                try:
+                    IPv4Network(prefix)
+                except ValueError as error:
+                    raise ValueError(f"`{key}` needs IPv4 prefixes: {error}") from None

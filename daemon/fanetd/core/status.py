@@ -1,6 +1,7 @@
 """A node's state as plain data, for `fanetd status`."""
 
-from ipaddress import IPv4Address
+from copy import deepcopy
+from ipaddress import IPv4Address, IPv4Network
 from math import inf
 from typing import Any
 
@@ -26,10 +27,46 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
             {"destination": str(IPv4Address(to)), "next_hop": str(IPv4Address(link.address))}
             for to, link in sorted(node.routes.items())
         ],
+        "prefixes": [
+            {"prefix": str(IPv4Network(prefix)), "next_hop": str(IPv4Address(next_hop))}
+            for prefix, next_hop in sorted(node.prefixes.routes.items())
+        ],
+        "warnings": node.clones.warnings(now),
         "hellos_sent": node.hellos_sent,
         "route_changes": node.route_changes,
         "control_airtime_s": round(node.budget.spent, 3),
         "dropped": dict(node.dropped),
+    }
+
+
+def explain_route(node: Node, destination: int, now: float) -> dict[str, Any]:
+    """Every neighbour as a next hop to one node, the best first."""
+    # Pricing links changes them, and asking why must not alter a decision.
+    node = deepcopy(node, {id(node.policy): node.policy, id(node.tracker): node.tracker})
+    choices = node.protocol.candidates(now)
+    offers = {}
+    if choices and destination in choices.destinations:
+        column, scores = choices.destinations.index(destination), node.policy.score(choices)
+        offers = {
+            link: {
+                "score": round(scores.item(row, column), 4),
+                "path_cost": round(cost, 4),
+                "hops": choices.hops.item(row, column) + 1,
+            }
+            for row, link in enumerate(choices.links)
+            if (cost := choices.path_cost.item(row, column)) < inf
+        }
+    no_offer = dict.fromkeys(("score", "path_cost", "hops"))
+    chosen = node.routes.get(destination)
+    return {
+        "destination": str(IPv4Address(destination)),
+        "next_hop": str(IPv4Address(chosen.address)) if chosen else None,
+        "candidates": [
+            describe_link(node, link, now) | offers.get(link, no_offer)
+            for link in sorted(
+                node.links.live, key=lambda each: offers.get(each, {}).get("score", inf)
+            )
+        ],
     }
 
 

@@ -37,9 +37,7 @@ class Driver:
 
     def _on_frames(self) -> None:
         for datagram, source in self._radio.receive():
-            # The kernel hands our own broadcasts back.
-            if source != self.node.address:
-                self.node.receive(datagram, source, self._loop.time())
+            self.node.receive(datagram, source, self._loop.time())
         self._act()
 
     def _on_timer(self) -> None:

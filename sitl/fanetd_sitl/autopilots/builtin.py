@@ -32,7 +32,7 @@ class BuiltinAutopilot:
         self._drone = drone
         self._battery_j = world.scenario.energy.battery_wh * 3600
         self._frame = LocalFrame(world.scenario.origin)
-        self._mission = mission_for(world.scenario, world.gps.seed, drone)
+        self._mission = mission_for(world.scenario, world.seed, drone)
         self._itinerary = Itinerary(self._mission.items, self._mission.home)
         self._mavlink = mavlink.MAVLink(None, drone + 1, mavlink.MAV_COMP_ID_AUTOPILOT1)
         self._mavlink.robust_parsing = True

@@ -30,19 +30,21 @@ class Host:
         self._tracker = tracker
         self.boot(0.0)
 
-    def boot(self, now: float) -> None:
-        """Start the router, or start it again with everything forgotten."""
+    def boot(self, now: float, resuming: bool = False) -> None:
+        """Start the router, or start it again. Only if `resuming` do its routes remain."""
         scenario, index = self._trial.scenario, self._index
-        self._next_hops[:] = [NO_ROUTE] * scenario.nodes
+        if not resuming:
+            self._next_hops[:] = [NO_ROUTE] * scenario.nodes
         self.node = Node(
             Interface(INTERFACE, FIRST_ADDRESS + index, MESH, link_address(index)),
-            scalar_stream(self._trial.seed, "swarm key").randbytes(KEY_BYTES),
+            [scalar_stream(self._trial.seed, "swarm key").randbytes(KEY_BYTES)],
             load_protocol(self._router.protocol),
             load_policy(self._router.policy)(),
             self._tracker,
             scenario.routing,
             self._rng,
             now,
+            resuming,
         )
         self.act(now)
 
@@ -54,7 +56,9 @@ class Host:
                 size = len(output.datagram) + IP_AND_UDP_BYTES
                 frame = Frame(self._index, receiver, size, output.datagram, True, True)
                 self._trial.medium.send(frame, now)
-            elif type(output) is SetRoute:
+            elif type(output) is SetRoute and 0 <= output.prefix - FIRST_ADDRESS < len(
+                self._next_hops
+            ):
                 next_hop = NO_ROUTE if output.next_hop is None else output.next_hop - FIRST_ADDRESS
                 self._next_hops[output.prefix - FIRST_ADDRESS] = next_hop
         deadline = self.node.next_deadline()

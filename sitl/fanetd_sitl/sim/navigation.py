@@ -58,6 +58,6 @@ class Navigation:
 
     def _itinerary(self, drone: int) -> Itinerary:
         if drone not in self._itineraries:
-            mission = mission_for(self._world.scenario, self._world.gps.seed, drone)
+            mission = mission_for(self._world.scenario, self._world.seed, drone)
             self._itineraries[drone] = Itinerary(mission.items, mission.home)
         return self._itineraries[drone]

@@ -15,7 +15,6 @@ VELOCITY_NOISE_SHARE = 0.1
 class GpsReceivers:
     def __init__(self, scenario: Scenario, seed: int) -> None:
         gps, drones = scenario.gps, scenario.drones
-        self.seed = seed
         self._noise = gps.noise_m
         self._rng = array_stream(seed, "gps")
         everyone = list(range(drones))

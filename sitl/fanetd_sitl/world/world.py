@@ -37,6 +37,7 @@ class World:
     def __init__(self, scenario: Scenario, seed: int, live: list[Flight] | None = None) -> None:
         """`live` flights are read one tick at a time, so they can follow real autopilots."""
         self.scenario = scenario
+        self.seed = seed
         self.flows = _choose_flows(scenario, seed)
         self.channel = Channel(scenario, seed)
         self.gps = GpsReceivers(scenario, seed)

@@ -9,7 +9,7 @@ furthest ever heard. A link that a building cuts then adds one miss, not hundred
 describes open air.
 """
 
-from math import erfc, exp, log, sqrt
+from math import erfc, exp, sqrt
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,7 +19,7 @@ BINS_PER_E = 64
 BINS = 768  # to 160 km
 SAMPLES_PER_BIN = 60
 HALF_LIFE_S = 180.0
-FEWEST_SAMPLES = 8
+FEWEST_SAMPLES = 5
 ASSUMED_SOFTNESS = 0.1
 MIN_CHANCE = 1e-4
 SQRT_HALF = sqrt(0.5)
@@ -34,7 +34,7 @@ _SOFTNESS, _TOP, _SAG = np.array(
         for top, sag in ((0.997, 0.0), (0.99, 0.03), (0.98, 0.12), (0.92, 0.25))
     ]
 ).T
-_LOG_PRIOR = -6 * _SAG - np.abs(_REACHES[:, None]) / 16
+_LOG_PRIOR = 1.5 * (_SOFTNESS < 0.01) - 6 * _SAG - np.abs(_REACHES[:, None]) / 16
 # Neighbouring samples share a hello, and samples of one link share its quirks.
 _EVIDENCE_PER_SAMPLE = 0.5
 
@@ -64,9 +64,8 @@ class DeliveryCurve:
         self.furthest = 0.0
         self._outflown = False
         self._counts = np.zeros((2, BINS - _DISTANCES[0] + _DISTANCES[-1]), np.float32)
-        self._hits, self._misses = (memoryview(row) for row in self._counts)
+        self._samples: list[tuple[float, int, int]] = []
         self._first_bin = -int(_DISTANCES[0])
-        self._new_samples = 0
         self._fits = 0
         self._fitted_at = 0.0
 
@@ -77,10 +76,8 @@ class DeliveryCurve:
         return top * erfc((relative - 1) / self.softness * SQRT_HALF) / 2 + MIN_CHANCE
 
     def sample(self, distance: float, hits: int, misses: int) -> None:
-        index = self._first_bin + min(BINS - 1, int(log(distance) * BINS_PER_E + 0.5))
-        self._hits[index] += hits
-        self._misses[index] += misses
-        self._new_samples += hits + misses
+        if not self._assumed:
+            self._samples.append((distance, hits, misses))
         if hits and distance > self.furthest:
             self.furthest = distance
             self._outflown = distance > self.reach * (1 + 3 * self.softness)
@@ -88,13 +85,17 @@ class DeliveryCurve:
     def refit(self, now: float) -> None:
         """Fit again if it is worth it: often at first, and whenever the curve is outflown."""
         wait = 0.5 if self._outflown else min(20.0, 0.8 * self._fits)
-        if self._assumed or self._new_samples < FEWEST_SAMPLES or now - self._fitted_at < wait:
+        if len(self._samples) < FEWEST_SAMPLES or now - self._fitted_at < wait:
             return
         if self._fits:
             self._counts *= 0.5 ** (min(now - self._fitted_at, 60.0) / HALF_LIFE_S)
+        distances, *outcomes = np.array(self._samples).T
+        bins = np.minimum(np.log(distances) * BINS_PER_E + 0.5, BINS - 1).astype(int)
+        for counts, outcome in zip(self._counts, outcomes, strict=True):
+            counts += np.bincount(bins + self._first_bin, outcome, len(counts))
+        self._samples.clear()
         # A hovering pair must not outvote every other distance.
         self._counts *= SAMPLES_PER_BIN / np.maximum(self._counts.sum(0), SAMPLES_PER_BIN)
-        self._new_samples = 0
         self._fitted_at = now
         self._fits += 1
         # One node with a wild position must not move the search off the bulk of the samples.

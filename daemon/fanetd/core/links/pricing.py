@@ -11,11 +11,13 @@ from fanetd.core.links.radio import ATTEMPTS, after_retries
 from fanetd.core.motion.state import Forecast
 
 TRANSMISSION_COST = 0.004
+FAINT_COST = 0.15  # a faint link is worse than its mean, since its chance is itself unsure
 EDGE_COST = 0.15
 CUT_COST_S = 0.2
 IN_USE_FOR_S = 0.3
 LEAST_DELIVERY = 0.02
-DOUBT_IGNORED = 0.1  # routes would flap if every passing doubt moved them
+OFTEN_CUT_PER_S = 0.02
+DOUBT_IGNORED = 0.04  # routes would flap if every passing doubt moved them
 
 HARD_EDGE = 0.07  # of the curve's softness
 POSITION_DOUBT = 0.5
@@ -36,7 +38,7 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
     if link.is_placed and own and link.motion and link.distance:
         cut_risk *= 0.3 + link.distance / radio.curve.reach
         if radio.curve.softness > HARD_EDGE:
-            further = link.opening * look_ahead / 2
+            further = link.opening * look_ahead / 2 + radio.curve.reach_error
             ahead = after_retries(link.attempt_chance(link.outbound_bias, handicap, further))
         else:
             spread = own.spread + link.motion.spread * (1 + now - link.heard_at)
@@ -57,12 +59,17 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
     link.priced_as_doubtful = trust < 1
     link.delivery, link.delivery_ahead = delivery, _ = present * trust, ahead * trust
     if delivery < LEAST_DELIVERY:
-        # A link that is still being heard remains a last resort.
-        if trust < 0.5 or link.missed > 1:
+        # It remains a last resort while it is heard, or where links come and go all the time.
+        if (trust < 0.5 or link.missed > 1) and radio.cuts_per_s < OFTEN_CUT_PER_S:
             link.cost = inf
             return
         delivery = LEAST_DELIVERY
-    link.cost = cut_risk + TRANSMISSION_COST * link.attempts - log(delivery)
+    link.cost = (
+        cut_risk
+        + TRANSMISSION_COST * link.attempts
+        + FAINT_COST * (1 - chance) ** 3
+        - log(delivery)
+    )
     if ahead < present:
         link.cost += EDGE_COST * (present - ahead)
 

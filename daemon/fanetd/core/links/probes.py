@@ -13,6 +13,7 @@ from math import inf
 
 from fanetd.core.budget import AirtimeBudget, unicast_airtime
 from fanetd.core.links.link import CHOKED_PRIOR, Link, shift
+from fanetd.core.links.pricing import OFTEN_CUT_PER_S
 from fanetd.core.links.radio import ATTEMPTS, RadioModel
 from fanetd.core.wire import envelope
 from fanetd.core.wire.sections import PROBE, PROBE_REPLY, BadFrame, Sections
@@ -72,7 +73,10 @@ class Prober:
         pending = self._pending.get(link)
         if pending and pending.kind is Kind.CHECK:
             return True
-        if not SUSPICION < link.blocked < 0.98 or self._budget.level(now) < -0.5:
+        # Where cuts are common, the airtime does more good as beacons and hellos.
+        if self._radio.cuts_per_s > 2 * OFTEN_CUT_PER_S or self._budget.level(now) < -0.5:
+            return False
+        if not SUSPICION < link.blocked < 0.98:
             return False
         if link.round_trip_chance(link.handicap) < 0.5:
             return False

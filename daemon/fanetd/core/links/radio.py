@@ -1,6 +1,8 @@
 """What a node has learned about its radio and surroundings, pooled over all links."""
 
+from bisect import bisect
 from collections.abc import Callable
+from itertools import accumulate
 from math import exp
 
 from fanetd.core.links.curve import DeliveryCurve
@@ -13,6 +15,10 @@ CUT_MEMORY_S = 400.0  # of link time
 
 PROBE_MEMORY = 0.98
 PROBE_FLUKE = 0.03
+SAMPLES_WORTH_SHARING = 4
+OPINIONS_REMEMBERED = 12
+SWARM_TRUST = 0.75
+NO_OPINION = 255
 
 
 def after_retries(chance: float) -> float:
@@ -23,13 +29,16 @@ def after_retries(chance: float) -> float:
 class Handicap:
     """How much worse unicast data fares than hellos: a belief over a few possible values."""
 
-    def __init__(self, values: list[float]) -> None:
-        """`values` run from no handicap, the likeliest, to the worst."""
-        self._values = values
+    def __init__(self, ratio: float, steps: int) -> None:
+        """The values are the powers of `ratio`, from 1, the likeliest, to the worst."""
+        self._values = values = [ratio**step for step in range(steps)]
         self._prior = [float(len(values))] + [1.0] * (len(values) - 1)
         self._evidence = [1.0] * len(values)
+        self.own_step = 0
         self.value = values[0]
         self.samples = 0
+        self._swarm_step = 0.0
+        self._swarm_weight = 0.0
 
     def sample(self, round_trip_chance: Callable[[float], float], answered: bool) -> None:
         likelihoods = [round_trip_chance(value) for value in self._values]
@@ -41,12 +50,25 @@ class Handicap:
         self._evidence = [each / best for each in evidence]
         self.samples += 1
         weights = [a * b for a, b in zip(self._prior, self._evidence, strict=True)]
-        remaining = sum(weights) / 2
-        for value, weight in zip(self._values, weights, strict=True):
-            remaining -= weight
-            if remaining <= 0:
-                self.value = value
-                break
+        self.own_step = bisect(list(accumulate(weights)), sum(weights) / 2)
+        self._blend()
+
+    @property
+    def shared_step(self) -> int:
+        """What to tell neighbours: only what our own probes showed, so that nothing echoes."""
+        return self.own_step if self.samples >= SAMPLES_WORTH_SHARING else NO_OPINION
+
+    def hear_opinion(self, step: int) -> None:
+        """Probes are dear, so neighbours pool what they learn from them."""
+        if step < len(self._values):
+            self._swarm_weight = min(OPINIONS_REMEMBERED, self._swarm_weight + 1)
+            self._swarm_step += (step - self._swarm_step) / self._swarm_weight
+            self._blend()
+
+    def _blend(self) -> None:
+        trust = SWARM_TRUST * self._swarm_weight / OPINIONS_REMEMBERED
+        step = self.own_step + (self._swarm_step - self.own_step) * trust
+        self.value = self._values[1] ** step
 
 
 class RadioModel:
@@ -54,8 +76,8 @@ class RadioModel:
         self.curve = DeliveryCurve(assumed_range)
         # Data behaves as a hello would at `stretch` times the distance or, on a link with no
         # known length, with its odds divided by `penalty`.
-        self.stretch = Handicap([1.05**step for step in range(22)])
-        self.penalty = Handicap([1.6**step for step in range(14)])
+        self.stretch = Handicap(1.05, 22)
+        self.penalty = Handicap(1.6, 14)
         self.cuts_per_s = PRIOR_CUTS_PER_S
         self.exposure_s = 0.0
         self._cuts = 0.0

@@ -18,7 +18,7 @@ from fanetd.core.wire.sections import BEACON, MOTION, REPORTS, BadFrame, Section
 
 BEACON_FORMAT = struct.Struct("!BBH")  # protocol tag, beacon number, milliseconds to the next
 LINK_ADDRESS_BYTES = 6
-_QUALITIES_AT = LINK_ADDRESS_BYTES + 1
+_STRETCH_AT, _PENALTY_AT, _COUNT_AT, _QUALITIES_AT = range(6, 10)
 REPORT_STEPS = 12  # per unit of log odds
 SHORTEST_INTERVAL_MS = 20
 LATE_AFTER_S = 0.015
@@ -49,7 +49,8 @@ class LinkTable:
         heard = [link for link in self.live if link.blocked < 0.7]
         addresses = pack_addresses(tuple([link.address for link in heard]))
         qualities = [128 + int(log_odds(link.hello_chance + 1e-4) * REPORT_STEPS) for link in heard]
-        sections = {REPORTS: link_address + bytes([len(heard), *qualities]) + addresses}
+        handicaps = self._radio.stretch.shared_step, self._radio.penalty.shared_step
+        sections = {REPORTS: link_address + bytes([*handicaps, len(heard), *qualities]) + addresses}
         if self.own_motion:
             sections[MOTION] = self.own_motion.pack(now)
         return sections
@@ -80,6 +81,9 @@ class LinkTable:
         if reports is not None:
             was_deaf, was_described = link.deaf, link.is_described
             link.take_report(reported, self._beacons_sent)
+            if number % 4 == 0:  # opinions change slowly
+                self._radio.stretch.hear_opinion(reports[_STRETCH_AT])
+                self._radio.penalty.hear_opinion(reports[_PENALTY_AT])
             link.link_address = reports[:LINK_ADDRESS_BYTES]
             changed = changed or not was_described or not -0.1 < link.deaf - was_deaf < 0.1
         return link, changed or (link.in_use and link.priced_as_doubtful and not link.deaf)
@@ -87,7 +91,7 @@ class LinkTable:
     def _report_on_us(self, reports: bytes) -> float | None:
         if len(reports) < _QUALITIES_AT:
             raise BadFrame("malformed")
-        count = reports[LINK_ADDRESS_BYTES]
+        count = reports[_COUNT_AT]
         places = unpack_addresses(reports[_QUALITIES_AT + count :])
         if len(places) != count:
             raise BadFrame("malformed")
@@ -116,10 +120,14 @@ class LinkTable:
                 while link.due + LATE_AFTER_S <= now:
                     link.miss(self.own_motion)
                 if link.due == inf:
-                    self.live = [each for each in self.live if each is not link]
+                    self.give_up(link)
                 if link.in_use and not self._prober.check(link, now):
                     doubted = link if link.blocked > DOUBT_IGNORED else doubted
         return doubted
+
+    def give_up(self, link: Link) -> None:
+        link.give_up()
+        self.live = [each for each in self.live if each is not link]
 
     def usable(self, look_ahead: float, now: float) -> list[Link]:
         """Price every link as of now, and return those that can carry traffic."""

@@ -7,6 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING, ClassVar
 
 from fanetd.core.links.link import Link
+from fanetd.core.policies.base import Candidates
 
 if TYPE_CHECKING:
     from fanetd.core.node import Node
@@ -49,6 +50,10 @@ class Protocol(ABC):
     def on_link_change(self, link: Link, now: float) -> None:
         """A link has appeared, or a next hop has come into doubt or out of it."""
         return
+
+    def candidates(self, now: float) -> Candidates | None:
+        """The choices as they stand, for `fanetd why`. It is called on a copy of the node."""
+        return None
 
     def on_timer(self, now: float) -> None:
         """`deadline` has come, and has been reset to infinity."""

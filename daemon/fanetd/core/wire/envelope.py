@@ -1,6 +1,7 @@
 """Encrypts and authenticates frames with a key that belongs to one boot of one node."""
 
 import struct
+from functools import lru_cache
 
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -16,17 +17,18 @@ NONCE = slice(2, HEADER.size)
 OVERHEAD = HEADER.size + 16
 
 
-def _derive(swarm_key: bytes, purpose: bytes, length: int) -> bytes:
+def derive_key(swarm_key: bytes, purpose: bytes, length: int) -> bytes:
     return HKDF(SHA256(), length, salt=b"fanetd 1", info=purpose).derive(swarm_key)
 
 
 def key_id(swarm_key: bytes) -> int:
-    return _derive(swarm_key, b"key id", 1)[0] & ~UNICAST_FLAG
+    return derive_key(swarm_key, b"key id", 1)[0] & ~UNICAST_FLAG
 
 
+@lru_cache(maxsize=2048)
 def boot_cipher(swarm_key: bytes, sender: int, boot: bytes) -> ChaCha20Poly1305:
     """The sender's address is part of the key, so no frame opens under another address."""
-    return ChaCha20Poly1305(_derive(swarm_key, b"frame" + sender.to_bytes(4) + boot, KEY_BYTES))
+    return ChaCha20Poly1305(derive_key(swarm_key, b"frame" + sender.to_bytes(4) + boot, KEY_BYTES))
 
 
 def associated_data(header: bytes, receiver: int | None) -> bytes:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from random import Random
 
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from fanetd.core.wire import envelope
 from fanetd.core.wire.addresses import MAX_NODES
@@ -30,7 +29,6 @@ LAST_STAMP = 2**32 - 1
 @dataclass(slots=True)
 class _Session:
     boot: bytes
-    cipher: ChaCha20Poly1305
     newest: list[int]  # broadcast and unicast apart, since radios queue them apart
     booted_at: float  # on our clock
     seen_at: float
@@ -45,9 +43,8 @@ class _Greeting:
 
 
 class Gate:
-    def __init__(self, swarm_key: bytes, address: int, rng: Random, now: float) -> None:
-        self._swarm_key = swarm_key
-        self._key_id = envelope.key_id(swarm_key)
+    def __init__(self, swarm_keys: list[bytes], address: int, rng: Random, now: float) -> None:
+        self.set_keys(swarm_keys)
         self._address = address
         self._rng = rng
         self._sessions: dict[int, _Session] = {}
@@ -55,9 +52,19 @@ class Gate:
         self.greeting_is_urgent = False
         self._new_boot(now)
 
+    def set_keys(self, swarm_keys: list[bytes]) -> None:
+        """The first key seals, and any opens. Sessions carry over, so a change costs no frame."""
+        self._sealing_key = swarm_keys[0]
+        self._key_id = envelope.key_id(swarm_keys[0])
+        self._keys_by_id: dict[int, list[bytes]] = {}
+        for key in swarm_keys:
+            self._keys_by_id.setdefault(envelope.key_id(key), []).append(key)
+
+    def is_own(self, datagram: bytes) -> bool:
+        return datagram[NONCE].startswith(self._boot)
+
     def _new_boot(self, now: float) -> None:
         self._boot = self._rng.randbytes(envelope.BOOT_BYTES)
-        self._cipher = envelope.boot_cipher(self._swarm_key, self._address, self._boot)
         self._booted_at = now
         self._stamp = 0
         for session in self._sessions.values():
@@ -72,30 +79,37 @@ class Gate:
         self._stamp = self._next_stamp(now)
         flags = self._key_id if to is None else self._key_id | UNICAST_FLAG
         header = HEADER.pack(envelope.VERSION, flags, self._boot, self._stamp)
-        return header + self._cipher.encrypt(
+        return header + envelope.boot_cipher(self._sealing_key, self._address, self._boot).encrypt(
             header[NONCE], pack_sections(sections), envelope.associated_data(header, to)
         )
 
-    def open(self, datagram: bytes, source: int, now: float) -> Sections:
-        """The sections of an authentic and fresh frame. Anything else raises BadFrame."""
+    def decrypt(self, datagram: bytes, source: int) -> tuple[bytes, int, bool, bytes]:
+        """The boot id, stamp, unicast flag and body of an authentic frame, fresh or not."""
         if len(datagram) < envelope.OVERHEAD:
             raise BadFrame("too_short")
         version, flags, boot, stamp = HEADER.unpack_from(datagram)
         if version != envelope.VERSION:
             raise BadFrame("other_version")
-        if flags & ~UNICAST_FLAG != self._key_id:
-            raise BadFrame("other_key")
+        keys = self._keys_by_id.get(flags & ~UNICAST_FLAG, ())
         unicast = flags >= UNICAST_FLAG
+        header, sealed = datagram[: HEADER.size], datagram[HEADER.size :]
+        associated = envelope.associated_data(header, self._address if unicast else None)
+        for key in keys:
+            try:
+                body = envelope.boot_cipher(key, source, boot).decrypt(
+                    header[NONCE], sealed, associated
+                )
+            except InvalidTag:
+                continue
+            return boot, stamp, unicast, body
+        raise BadFrame("bad_seal" if keys else "other_key")
+
+    def open(self, datagram: bytes, source: int, now: float) -> Sections:
+        """The sections of an authentic and fresh frame. Anything else raises BadFrame."""
+        boot, stamp, unicast, body = self.decrypt(datagram, source)
         session = self._sessions.get(source)
         if session and session.boot != boot:
             session = None
-        cipher = session.cipher if session else envelope.boot_cipher(self._swarm_key, source, boot)
-        header = datagram[: HEADER.size]
-        associated = envelope.associated_data(header, self._address if unicast else None)
-        try:
-            body = cipher.decrypt(header[NONCE], datagram[HEADER.size :], associated)
-        except InvalidTag:
-            raise BadFrame("bad_seal") from None
         if session and stamp <= session.newest[unicast]:
             raise BadFrame("replayed")
 
@@ -111,7 +125,7 @@ class Gate:
             session.booted_at = min(booted_at, session.booted_at + drift)
             session.seen_at = now
         elif echo > (self._sessions[source].proven_at if source in self._sessions else 0):
-            self._trust(source, _Session(boot, cipher, [stamp, stamp], booted_at, now))
+            self._trust(source, _Session(boot, [stamp, stamp], booted_at, now))
         else:
             self._greet(boot, stamp, True, now)
             raise BadFrame("delayed" if session else "unproven")

@@ -6,6 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from fanetd.core.links.link import Link
+from fanetd.core.policies.base import Candidates
 from fanetd.core.protocols.base import Protocol
 from fanetd.core.protocols.predictive.advert import (
     NONE,
@@ -98,6 +99,9 @@ class Predictive(Protocol):
             start = now if link.in_use and link.blocked else max(now, self._quiet_until)
             if start + REVIEW_DELAY_S[1] < self.deadline:
                 self.deadline = start + self.node.rng.uniform(*REVIEW_DELAY_S)
+
+    def candidates(self, now: float) -> Candidates | None:
+        return self._make_plan(now).candidates
 
     def on_timer(self, now: float) -> None:
         allowed_at = self.node.earliest_hello(now)
