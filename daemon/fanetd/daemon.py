@@ -28,6 +28,7 @@ from fanetd.host.mavlink import Endpoint, follow_autopilot, parse_endpoint
 from fanetd.host.radio import RadioSocket
 from fanetd.host.stations import poll_stations
 from fanetd.host.sysctl import Sysctls
+from fanetd.host.systemd import feed_watchdog, notify
 from fanetd.keys import read_key
 from fanetd.plugins import load_policy, load_protocol
 
@@ -79,6 +80,8 @@ class Daemon:
             tasks.create_task(self._follow_interface())
             if self._endpoint:
                 tasks.create_task(self._follow_autopilot(self._endpoint))
+            tasks.create_task(feed_watchdog(lambda: not self._driver or self._driver.is_on_time()))
+            notify("READY=1")
             await self._crash
 
     async def _follow_autopilot(self, endpoint: Endpoint) -> None:

@@ -6,6 +6,7 @@ from math import inf
 from fanetd.core.links.counters import StationCounters
 from fanetd.core.node import Node
 from fanetd.core.outputs import Send
+from fanetd.core.pacing import LONGEST_INTERVAL_S
 from fanetd.host.kernel import KernelTables
 from fanetd.host.radio import RadioSocket
 
@@ -30,6 +31,10 @@ class Driver:
             self._loop.remove_reader(self._radio.fileno())
             if self._timer:
                 self._timer.cancel()
+
+    def is_on_time(self) -> bool:
+        """Whether the core's timer keeps firing."""
+        return abs(self._wake_at - self._loop.time()) < LONGEST_INTERVAL_S * 1.5
 
     def on_counters(self, stations: list[StationCounters]) -> None:
         self.node.on_counters(stations, self._loop.time())
