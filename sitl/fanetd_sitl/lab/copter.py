@@ -4,6 +4,9 @@ import signal
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from fanetd.autopilot.items import ABOVE_HOME, ABOVE_TERRAIN, MissionItem
 from fanetd.core.motion.state import Vector
 from fanetd.errors import UserError
 from fanetd_sitl.autopilots.ardupilot.pilot import Pilot
@@ -26,6 +29,11 @@ from fanetd_sitl.world.motion import NO_TARGET, Flight, State
 LONGEST_GUESS_S = 0.3
 
 
+def _on_flat_ground(item: MissionItem) -> MissionItem:
+    """There is no terrain data here, so terrain is level with home."""
+    return replace(item, frame=ABOVE_HOME[0]) if item.frame in ABOVE_TERRAIN else item
+
+
 class Copter:
     def __init__(self, order: Order, program: ArduCopter, drone: int) -> None:
         self.mission = mission_for(order.scenario, order.seed, drone)
@@ -41,13 +49,21 @@ class Copter:
 
     def _forget_boot(self) -> None:
         self.vehicle = Vehicle(
-            self._drone + 1, self.mission.items, lambda data: self._pilot_port.send(data)
+            self._drone + 1,
+            [*map(_on_flat_ground, self.mission.items)],
+            lambda data: self._pilot_port.send(data),
         )
         self.pilot = Pilot(self.vehicle, self.process.title)
         self._clock_offset: float | None = None
 
+    @property
+    def start_height(self) -> float:
+        return self._frame.to_geodetic(self.mission.start)[2] - self.mission.home[2]
+
     def install(self) -> None:
-        write_setup(self._program, self._order.scenario, self._folder)
+        write_setup(
+            self._program, self._order.scenario, self._drone, self.mission.items, self._folder
+        )
         self._pilot_port, self._companion_port, self._ground_port = (
             UdpPort(self._drone, (LOOPBACK, port)) for port in SERIAL_PORTS
         )
@@ -55,7 +71,8 @@ class Copter:
 
     def power_on(self, speedup: int) -> None:
         """On the ground, below where it is."""
-        home = self._frame.to_geodetic((*self._state[:2], 0.0))
+        latitude, longitude, _ = self._frame.to_geodetic(self._state[:3])
+        home = latitude, longitude, self.mission.home[2]
         self.process.run(command_line(self._program, self._drone + 1, home, speedup), self._folder)
 
     async def power_off(self) -> None:

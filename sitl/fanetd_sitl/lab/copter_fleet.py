@@ -50,13 +50,15 @@ class CopterFleet(Fleet):
                 copter.check_running()
             await asyncio.gather(*done)
         self._version = self._copters[0].vehicle.version
+        if left_out := sorted({name for each in self._copters for name in each.pilot.left_out}):
+            self._warnings.append(f"{self._version} lacks, and flew without: {', '.join(left_out)}")
         # It cannot fly a mission without GPS, so it is the daemon that goes without.
         for drone, copter in enumerate(self._copters):
             if drone not in world.gps.missing:
                 copter.connect_daemon()
 
     async def _get_ready(self, copter: Copter) -> None:
-        await copter.pilot.get_airborne(copter.mission.start[2])
+        await copter.pilot.get_ready(copter.start_height)
         await copter.pilot.set_parameter("SIM_SPEEDUP", 1)
         copter.vehicle.texts.clear()
 

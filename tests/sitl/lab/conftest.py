@@ -1,6 +1,7 @@
 import socket
 import time
 from contextlib import suppress
+from threading import Event, Thread
 
 import pytest
 
@@ -8,7 +9,7 @@ from fanetd.autopilot.dialect import mavlink
 
 
 class GroundStation:
-    """A pymavlink ground station on the host's loopback. It works only while it is listening."""
+    """A pymavlink ground station on the host's loopback."""
 
     def __init__(self, port):
         self._socket = port
@@ -16,7 +17,6 @@ class GroundStation:
         self.port = port.getsockname()[1]
         self.vehicles = {}
         self.sends_heartbeats = True
-        self._beat_at = 0
         self._mavlink = mavlink.MAVLink(None, 255, mavlink.MAV_COMP_ID_MISSIONPLANNER)
         self._unread = []
 
@@ -31,7 +31,6 @@ class GroundStation:
                 message = self._unread.pop(0)
                 if message.get_srcSystem() == system and message.get_type() in kinds:
                     return message
-            self._beat()
             with suppress(TimeoutError):
                 data, sender = self._socket.recvfrom(65_535)
                 self._unread = self._mavlink.parse_buffer(data) or []
@@ -45,11 +44,10 @@ class GroundStation:
                 return answer
         raise AssertionError(f"vehicle {system} never answered {question}")
 
-    def _beat(self):
-        if self.sends_heartbeats and time.monotonic() > self._beat_at + 1:
-            self._beat_at = time.monotonic()
-            kind = mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID
-            for system in self.vehicles:
+    def beat_until(self, closing):
+        kind = mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID
+        while not closing.wait(0.5):
+            for system in list(self.vehicles) * self.sends_heartbeats:
                 self.send(system, self._mavlink.heartbeat_encode(*kind, 0, 0, 0))
 
 
@@ -57,4 +55,9 @@ class GroundStation:
 def station():
     with socket.socket(type=socket.SOCK_DGRAM) as port:
         port.bind(("127.0.0.1", 0))
-        yield GroundStation(port)
+        station, closing = GroundStation(port), Event()
+        heart = Thread(target=station.beat_until, args=[closing])
+        heart.start()
+        yield station
+        closing.set()
+        heart.join()

@@ -28,12 +28,16 @@ pytestmark = [
 GROUND, FAR_DRONE, FAR_SYSTEM = 4, 3, 4
 FAR = FAR_SYSTEM, mavlink.MAV_COMP_ID_AUTOPILOT1
 LONE_DRONE = {"motion": {"positions": [[50, 0, 5]]}, "traffic": {"flows": []}}
+OWN_MISSION = """QGC WPL 110
+0,1,0,16,0,0,0,0,47.4,8.5,400,1
+1,0,3,22,0,0,0,0,0,0,10,1
+2,0,2,530,0,2,0,0,0,0,0,1
+3,0,10,16,0,0,0,0,47.4001,8.5,20,1
+"""
 
 
 def take_away_the_relay(swarm):
     """The one that the far drone uses, once the other is there to take over."""
-    for relay in (1, 2):
-        swarm.mend(relay)
     swarm.wait_until(lambda: all(swarm.path(relay, GROUND) for relay in (1, 2)))
     path = swarm.wait_until(lambda: swarm.path(FAR_DRONE, GROUND))
     swarm.cut(path[1])
@@ -84,6 +88,9 @@ def test_a_ground_station_works_through_reroutes_and_its_silence_is_noticed(fly,
     assert len(parameters) > 1000
     assert (parameters["SYSID_THISMAV"], parameters["FS_GCS_ENABLE"]) == (FAR_SYSTEM, 1)
     assert swarm.path(FAR_DRONE, GROUND) == [FAR_DRONE, 3 - lost[0], 0, GROUND]
+
+    swarm.mend(lost[0])
+    swarm.wait_for_path(lost[0], 0, GROUND)
 
     def read_item(seq):
         question = mavlink.MAVLink_mission_request_int_message(*FAR, seq)
@@ -147,6 +154,22 @@ def test_the_radio_follows_aircraft_that_fly_their_missions_under_a_peer(tmp_pat
         first, last = frames[0][1][drone], frames[-1][1][drone]
         assert dist(first, start) < 5
         assert dist(last, target) < dist(start, target) - 40
+
+
+def test_a_users_mission_starts_on_the_ground_without_the_commands_it_lacks(fly, tmp_path):
+    (mission := tmp_path / "mine.waypoints").write_text(OWN_MISSION.replace(",", "\t"))
+    (scenario := tmp_path / "mine.toml").write_text(
+        f'ground = [[20, 0, 2]]\nwarm_up_s = 1\n[motion]\nfile = "{mission.name}"'
+    )
+    swarm = fly(scenario, autopilot="ardupilot")
+
+    def height():
+        position = swarm[0].status()["position"]
+        return position and position[2] - 400
+
+    assert swarm.wait_until(height) < 8
+    swarm.wait_until(lambda: height() > 15)
+    assert "flew without: SET_CAMERA_MODE" in "".join(swarm.land().warnings)
 
 
 def test_a_refusal_to_arm_is_reported_in_the_autopilots_words(fly):

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 
 from fanetd.autopilot.dialect import mavlink
+from fanetd.autopilot.items import MissionItem
+from fanetd.autopilot.mission import moves_aircraft
 from fanetd.errors import UserError
 from fanetd_sitl.autopilots.ardupilot.vehicle import Vehicle
 
@@ -18,21 +20,27 @@ WANTED_HZ = {
     "SYSTEM_TIME": 1,
     "EKF_STATUS_REPORT": 1,
 }
+# A tag that nothing jumps to holds an item's place, so that the others keep their numbers.
+NOTHING = MissionItem(mavlink.MAV_CMD_JUMP_TAG, params=(65_535, 0, 0, 0))
 STAGES = ("Booting ArduCopter", "Waiting for the EKF", "Uploading missions", "Arming", "Climbing")
 
 
 class Pilot:
     def __init__(self, vehicle: Vehicle, title: str) -> None:
         self.stages_done = 0
+        self.left_out: set[str] = set()
         self._vehicle = vehicle
         self._title = title
 
-    async def get_airborne(self, height: float) -> None:
-        """Ends hovering above home, with the mission on board."""
+    async def get_ready(self, height: float) -> None:
+        """Ends armed at `height` above home, with the mission on board."""
         for stage in (self._boot, self._wait_for_ekf, self._upload_mission, self._arm):
             await stage()
             self.stages_done += 1
-        await self._climb(max(LEAST_HEIGHT_M, height))
+        commands = {item.command for item in self._vehicle.items}
+        # From the ground, ArduCopter starts only a mission that takes off.
+        if height > AT_HEIGHT_M or mavlink.MAV_CMD_NAV_TAKEOFF not in commands:
+            await self._climb(max(LEAST_HEIGHT_M, height))
 
     async def start_mission(self) -> None:
         await self._enter(mavlink.COPTER_MODE_AUTO, "AUTO")
@@ -70,7 +78,23 @@ class Pilot:
         )
 
     async def _upload_mission(self) -> None:
+        """A plan made for another autopilot may hold camera commands that this one lacks."""
+        items = self._vehicle.items
+        while result := await self._offer_mission():
+            seq = self._vehicle.field("MISSION_REQUEST", "seq")
+            reason = mavlink.enums["MAV_MISSION_RESULT"][result].name
+            if seq is None:
+                raise self._failure(f"refused a mission of {len(items)} items ({reason})")
+            item = items[seq]
+            if result != mavlink.MAV_MISSION_UNSUPPORTED or moves_aircraft(item) or item == NOTHING:
+                raise self._failure(f"refused item {seq} of its mission, {item.name} ({reason})")
+            self.left_out.add(item.name)
+            items[seq] = NOTHING
+
+    async def _offer_mission(self) -> int:
         vehicle = self._vehicle
+        for kind in ("MISSION_REQUEST", "MISSION_ACK"):
+            vehicle.latest.pop(kind, None)
 
         def offer() -> None:
             if "MISSION_REQUEST" not in vehicle.latest:
@@ -79,11 +103,7 @@ class Pilot:
         await self._insist(
             "did not take its mission", lambda: "MISSION_ACK" in vehicle.latest, offer, 120
         )
-        if result := vehicle.field("MISSION_ACK", "type"):
-            seq = vehicle.field("MISSION_REQUEST", "seq")
-            item = "" if seq is None else f" at item {seq}, {vehicle.items[seq].name}"
-            reason = mavlink.enums["MAV_MISSION_RESULT"][result].name
-            raise self._failure(f"refused its mission{item} ({reason})")
+        return int(vehicle.field("MISSION_ACK", "type"))
 
     async def _arm(self) -> None:
         vehicle = self._vehicle

@@ -8,15 +8,19 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from fanetd.autopilot.dialect import mavlink
+from fanetd.autopilot.items import MissionItem
 from fanetd.core.motion.state import Vector
 from fanetd.errors import UserError
-from fanetd_sitl.scenarios.schema import Flown, Scenario
+from fanetd_sitl.flights.content import MissionFile
+from fanetd_sitl.scenarios.schema import Flown, Scenario, Trace
+from fanetd_sitl.world.traces import flight_from_file
 
 AUTOPILOTS = ("builtin", "ardupilot")
 SET_UP_PAGE = "https://ardupilot.org/dev/docs/setting-up-sitl-on-linux.html"
 # Serial ports 0 to 2 are UDP clients of these: the lab's pilot, the companion, the ground link.
 SERIAL_PORTS = (14560, 14561, 14562)
-CLIMB_M_PER_S, DESCENT_M_PER_S = 8.0, 5.0
+MOST_ACCELERATION = 5.0
 STOCK_TOP_SPEED = 15.0
 SPEED_IN_HAND = 1.3
 
@@ -62,11 +66,24 @@ def _read_parameters(text: str) -> dict[str, float]:
     return parameters
 
 
-def _cruise(scenario: Scenario) -> Flown:
-    return scenario.motion if isinstance(scenario.motion, Flown) else Flown()
+def _navigation(scenario: Scenario, drone: int) -> dict[str, float]:
+    """In centimetres. The user's own missions keep ArduCopter's gentle climb and descent."""
+    motion = scenario.motion
+    if isinstance(motion, Trace):
+        own = flight_from_file(motion, scenario.origin, drone)
+        if isinstance(own, MissionFile):
+            speed = {"WPNAV_SPEED": own.speed * 100} if own.speed else {}
+            return speed | {"WPNAV_ACCEL": motion.acceleration * 100}
+    acceleration = motion.acceleration if isinstance(motion, Flown) else MOST_ACCELERATION
+    return {
+        "WPNAV_ACCEL": min(acceleration, MOST_ACCELERATION) * 100,
+        "WPNAV_SPEED_UP": 800,
+        "WPNAV_SPEED_DN": 500,
+        "WPNAV_ACCEL_Z": 250,
+    }
 
 
-def _lab_parameters(cruise: Flown) -> dict[str, float]:
+def _lab_parameters() -> dict[str, float]:
     # Arming takes an accelerometer with no offset and no scale for uncalibrated.
     calibrated = {
         f"INS_{sensor}{term}_{axis}": value
@@ -87,21 +104,21 @@ def _lab_parameters(cruise: Flown) -> dict[str, float]:
         "BATT_MONITOR": 4,
         "BATT_CAPACITY": 30_000,  # mAh: about an hour
         "ANGLE_MAX": 4500,
-        "WPNAV_SPEED": cruise.speed * 100,
-        "WPNAV_ACCEL": min(cruise.acceleration, 5) * 100,
-        "WPNAV_SPEED_UP": CLIMB_M_PER_S * 100,
-        "WPNAV_SPEED_DN": DESCENT_M_PER_S * 100,
-        "WPNAV_ACCEL_Z": 250,
+        "AUTO_OPTIONS": 2,  # take off in AUTO with nobody at the throttle,
+        "DISARM_DELAY": 0,  # however long it has waited
     }
 
 
-def write_setup(copter: ArduCopter, scenario: Scenario, folder: Path) -> None:
-    cruise = _cruise(scenario)
-    parameters = _lab_parameters(cruise) | copter.parameters
+def write_setup(
+    copter: ArduCopter, scenario: Scenario, drone: int, items: list[MissionItem], folder: Path
+) -> None:
+    parameters = _lab_parameters() | _navigation(scenario, drone) | copter.parameters
     folder.mkdir()
     (folder / "lab.parm").write_text("".join(f"{n} {v}\n" for n, v in parameters.items()))
     # The airframe's drag follows from its speed at full tilt.
-    top_speed = max(STOCK_TOP_SPEED, SPEED_IN_HAND * cruise.speed)
+    speeds = [each.params[1] for each in items if each.command == mavlink.MAV_CMD_DO_CHANGE_SPEED]
+    cruise = max([parameters.get("WPNAV_SPEED", 0) / 100, *speeds])
+    top_speed = max(STOCK_TOP_SPEED, SPEED_IN_HAND * cruise)
     (folder / "frame.json").write_text(json.dumps({"refSpd": top_speed}))
 
 
