@@ -1,0 +1,1 @@
+"""The ground station, and the link to it from each node. See docs/ground.md."""
