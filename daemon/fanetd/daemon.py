@@ -148,7 +148,9 @@ class Daemon:
                     tasks.create_task(self._driver.run())
                     if config.station_counters:
                         tasks.create_task(
-                            poll_stations(config.station_counters, self._driver.on_counters)
+                            poll_stations(
+                                config.station_counters, interface.name, self._driver.on_counters
+                            )
                         )
                     while await self._wait_for_interface(netlink) == (index, interface):
                         sysctls.apply(interface.name)
