@@ -1,5 +1,6 @@
 """The daemon's configuration: a TOML file, with flags on top. See docs/configuration.md."""
 
+import os
 from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +10,7 @@ from msgspec import Meta, Struct
 from fanetd.core.settings import Routing
 from fanetd.errors import UserError
 from fanetd.files import read_toml, validate
+from fanetd.ground.settings import Mqtt
 
 DEFAULT_PORT = 6737
 _PATH_KEYS = ("key_file", "state_dir")
@@ -35,6 +37,13 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     mesh: str | None = None
     station_counters: str | None = None
     routing: Routing = Routing()
+    mqtt: Mqtt | None = None
+
+    @property
+    def state_folder(self) -> Path | None:
+        """For what should survive a reboot. systemd names its own in the environment."""
+        folder = self.state_dir or os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
+        return Path(folder) if folder else None
 
     def __post_init__(self) -> None:
         if self.position and self.mavlink:

@@ -19,6 +19,7 @@ from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import Interface, Node
 from fanetd.core.status import describe_node
 from fanetd.errors import UserError
+from fanetd.ground.uplink import report_to_ground
 from fanetd.host.control import RUNTIME_FOLDER
 from fanetd.host.control_server import control_server
 from fanetd.host.driver import Driver
@@ -29,7 +30,7 @@ from fanetd.host.radio import RadioSocket
 from fanetd.host.stations import poll_stations
 from fanetd.host.sysctl import Sysctls
 from fanetd.host.systemd import feed_watchdog, notify
-from fanetd.keys import read_key
+from fanetd.keys import Keyring
 from fanetd.plugins import load_policy, load_protocol
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,8 @@ class _InterfaceChanged(Exception):
 class Daemon:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._key = read_key(Path(config.key_file))
+        self._keyring = Keyring(Path(config.key_file), config.state_folder)
+        self._keyring.on_change = self._use_keys
         self._protocol = load_protocol(config.protocol)
         self._policy = load_policy(config.policy)()
         self._endpoint = parse_endpoint(config.mavlink) if config.mavlink else None
@@ -65,9 +67,20 @@ class Daemon:
         serving = asyncio.create_task(self._serve())
         for stop in (signal.SIGTERM, signal.SIGINT):
             self._loop.add_signal_handler(stop, serving.cancel)
+        self._loop.add_signal_handler(signal.SIGHUP, self._reload_keys)
         await asyncio.wait([serving])
         if not serving.cancelled():
             _raise_first(serving.exception())
+
+    def _reload_keys(self) -> None:
+        try:
+            self._keyring.reload()
+        except UserError as error:
+            log.warning("keeping the old keys: %s", error)
+
+    def _use_keys(self) -> None:
+        if self._driver:
+            self._driver.node.set_keys(self._keyring.keys)
 
     def _on_callback_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         """A daemon that has lost its timer would look alive and route nothing, so it stops."""
@@ -81,6 +94,18 @@ class Daemon:
             if self._endpoint:
                 tasks.create_task(self._follow_autopilot(self._endpoint))
             tasks.create_task(feed_watchdog(lambda: not self._driver or self._driver.is_on_time()))
+            if mqtt := self._config.mqtt:
+                tasks.create_task(
+                    report_to_ground(
+                        mqtt,
+                        self._keyring,
+                        self._config.state_folder,
+                        self._tracker,
+                        lambda: (
+                            self._status({}) if self._driver and not self._waiting_because else None
+                        ),
+                    )
+                )
             notify("READY=1")
             await self._crash
 
@@ -131,7 +156,7 @@ class Daemon:
             await kernel.inherit()
             node = Node(
                 interface,
-                [self._key],
+                self._keyring.keys,
                 self._protocol,
                 self._policy,
                 self._tracker,
@@ -146,12 +171,11 @@ class Daemon:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(kernel.run())
                     tasks.create_task(self._driver.run())
-                    if config.station_counters:
-                        tasks.create_task(
-                            poll_stations(
-                                config.station_counters, interface.name, self._driver.on_counters
-                            )
+                    tasks.create_task(
+                        poll_stations(
+                            config.station_counters, interface.name, self._driver.on_counters
                         )
+                    )
                     while await self._wait_for_interface(netlink) == (index, interface):
                         sysctls.apply(interface.name)
                         await kernel.repair()
