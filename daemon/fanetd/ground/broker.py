@@ -1,11 +1,19 @@
-"""Keeps a connection to an MQTT broker, and queues nothing while there is none."""
+"""Keeps a connection to an MQTT broker, and queues nothing while there is none.
+
+Each connection has a thread and an event loop of its own. When one breaks, aiomqtt may leave a
+socket open or raise in a callback: all of that ends with its loop, and never reaches routing.
+"""
 
 import asyncio
 import logging
+import os
 import socket
-from collections.abc import Awaitable, Callable
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from concurrent.futures import Future, InvalidStateError
+from contextlib import asynccontextmanager, suppress
 from random import uniform
-from typing import NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import aiomqtt
 
@@ -14,7 +22,8 @@ from fanetd.ground.settings import Broker
 log = logging.getLogger(__name__)
 _quiet = logging.Logger("aiomqtt", logging.CRITICAL)  # it would log each message of a flood
 
-UP, DOWN = "up", "down"
+T = TypeVar("T")
+
 PATIENCE_S = 4
 KEEPALIVE_S = 15
 RETRY_S = (0.5, 1.5)
@@ -27,47 +36,85 @@ SOCKET_OPTIONS = [
 ]
 
 
+class Session:
+    """One connection. Messages go at most once, since a newer one is always on its way."""
+
+    def __init__(self, client: aiomqtt.Client) -> None:
+        self._client, self._loop = client, asyncio.get_running_loop()
+
+    async def subscribe(self, topic: str) -> None:
+        await self._call(self._client.subscribe(topic))
+
+    async def publish(self, topic: str, payload: bytes) -> None:
+        await self._call(self._client.publish(topic, payload))
+
+    async def receive(self) -> tuple[str, bytes]:
+        message = await self._call(self._client.messages.__anext__())
+        return message.topic.value, message.payload
+
+    async def _call(self, call: Coroutine[Any, Any, T]) -> T:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, self._loop))
+
+
 class Connection:
     def __init__(self, broker: Broker) -> None:
         self.problem: str | None = f"not yet connected to the broker at {broker}"
         self._broker = broker
 
-    async def keep(self, talk: Callable[[aiomqtt.Client], Awaitable[None]]) -> NoReturn:
+    async def keep(self, talk: Callable[[Session], Awaitable[None]]) -> NoReturn:
         """Call `talk` on each new connection."""
         while True:
             try:
-                await self._knock()
-                async with self._client() as client:
+                async with _connect(self._broker) as session:
                     log.info("connected to the broker at %s", self._broker)
                     self.problem = None
-                    await talk(client)
-            except* (aiomqtt.MqttError, OSError, UnicodeError) as errors:
-                self._note(errors.exceptions[0])
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError  # a failed goodbye has taken its place
+                    await talk(session)
+            except Exception as error:
+                self._note(error)
             await asyncio.sleep(uniform(*RETRY_S))
 
-    async def _knock(self) -> None:
-        """aiomqtt connects in a thread, and one that hangs would hold up the program's exit."""
-        async with asyncio.timeout(PATIENCE_S):
-            _, writer = await asyncio.open_connection(self._broker.host, self._broker.port)
-        writer.close()
+    def _note(self, error: Exception) -> None:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        number = getattr(error, "errno", None) or 0
+        reason = os.strerror(number) if number > 0 else str(error) or "no answer"
+        problem = f"no connection to the broker at {self._broker}: {reason}"
+        if problem != self.problem:
+            is_expected = isinstance(error, aiomqtt.MqttError | OSError | UnicodeError)
+            log.warning("%s", problem, exc_info=None if is_expected else error)
+        self.problem = problem
 
-    def _client(self) -> aiomqtt.Client:
-        return aiomqtt.Client(
-            self._broker.host,
-            self._broker.port,
-            username=self._broker.username,
-            password=self._broker.password,
+
+@asynccontextmanager
+async def _connect(broker: Broker) -> AsyncIterator[Session]:
+    # aiomqtt's own attempt cannot be cancelled, so one that hangs would hold up our exit.
+    async with asyncio.timeout(PATIENCE_S):
+        _, writer = await asyncio.open_connection(broker.host, broker.port)
+    writer.close()
+    opened, done = Future[Session](), Future[None]()
+    threading.Thread(target=asyncio.run, args=[_hold(broker, opened, done)], daemon=True).start()
+    try:
+        yield await asyncio.wrap_future(opened)
+    finally:
+        done.set_result(None)
+
+
+async def _hold(broker: Broker, opened: Future[Session], done: Future[None]) -> None:
+    asyncio.get_running_loop().set_exception_handler(lambda *_: None)
+    try:
+        async with aiomqtt.Client(
+            broker.host,
+            broker.port,
+            username=broker.username,
+            password=broker.password,
             logger=_quiet,
             timeout=PATIENCE_S,
             keepalive=KEEPALIVE_S,
             max_queued_incoming_messages=MAX_WAITING,
             socket_options=SOCKET_OPTIONS,
-        )
-
-    def _note(self, error: BaseException) -> None:
-        problem = f"no connection to the broker at {self._broker}: {str(error) or 'no answer'}"
-        if problem != self.problem:
-            log.warning("%s", problem)
-        self.problem = problem
+        ) as client:
+            opened.set_result(Session(client))
+            await asyncio.wrap_future(done)
+    except Exception as error:
+        with suppress(InvalidStateError):  # nobody is waiting any more
+            opened.set_exception(error)

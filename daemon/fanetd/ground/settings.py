@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+UP, DOWN = "up", "down"  # topics are TOPIC/up/ADDRESS and TOPIC/down/ADDRESS
+
 Host = Annotated[str, Meta(pattern=r"^[\w:][\w.:-]{0,252}\Z")]
 Port = Annotated[int, Meta(ge=1, le=65535)]
 

@@ -1,39 +1,83 @@
-"""A node's side of the link to the ground station."""
+"""A node's side of the link to the ground station. Routing never waits on it."""
 
 import asyncio
 import importlib
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 from random import SystemRandom
-from typing import Any
-
-import msgspec
+from typing import TYPE_CHECKING, Any
 
 from fanetd.core.motion.tracker import Tracker
-from fanetd.ground.logic.channel import GROUND, Channel
-from fanetd.ground.settings import Mqtt
+from fanetd.ground.logic.orders import fingerprint, node_public_key
+from fanetd.ground.logic.reporter import Reporter
+from fanetd.ground.settings import DOWN, UP, Mqtt
 from fanetd.keys import Keyring
+
+if TYPE_CHECKING:
+    from fanetd.ground.broker import Session
+
+log = logging.getLogger(__name__)
+
+LEAST_GAP_S = 0.2
+MOST_HEARD_PER_S = 100  # a flood at the broker must not take the CPU from routing
+
+Status = Callable[[], dict[str, Any] | None]
 
 
 async def report_to_ground(
-    settings: Mqtt,
-    keyring: Keyring,
-    state_dir: Path | None,
-    tracker: Tracker,
-    status: Callable[[], dict[str, Any] | None],
+    settings: Mqtt, keyring: Keyring, state_dir: Path | None, tracker: Tracker, status: Status
 ) -> None:
     """Runs for ever. `status` gives None while the node is not routing."""
-    broker = await asyncio.to_thread(importlib.import_module, "fanetd.ground.broker")
-    clock = asyncio.get_running_loop().time
+    # Hellos need not wait for a slow import or a slow disk.
+    await asyncio.to_thread(importlib.import_module, "fanetd.ground.broker")
+    from fanetd.ground.broker import Connection
 
-    async def talk(client: Any) -> None:
+    secret = await asyncio.to_thread(keyring.node_secret)
+    log.info("this node's own key is %s", fingerprint(node_public_key(secret)))
+    await Connection(settings).keep(_Uplink(settings, keyring, secret, tracker, status).talk)
+
+
+class _Uplink:
+    def __init__(
+        self, settings: Mqtt, keyring: Keyring, secret: bytes, tracker: Tracker, status: Status
+    ) -> None:
+        self._settings, self._keyring, self._secret = settings, keyring, secret
+        self._tracker, self._status = tracker, status
+        self._clock = asyncio.get_running_loop().time
+        self._is_awaited = asyncio.Event()
+
+    async def talk(self, session: "Session") -> None:
+        """Until the connection fails, or the node has another address."""
+        while (status := self._status()) is None:  # noqa: ASYNC110
+            await asyncio.sleep(self._settings.interval_s)
+        name, interval_s = status["address"], self._settings.interval_s
+        address, rng = int(IPv4Address(name)), SystemRandom()
+        reporter = Reporter(address, self._keyring, self._secret, interval_s, rng, self._clock())
+        await session.subscribe(f"{self._settings.topic}/{DOWN}/{name}")
+        async with asyncio.TaskGroup() as tasks:
+            listening = tasks.create_task(self._listen(session, reporter))
+            while (status := self._status()) and status["address"] == name:
+                self._is_awaited.clear()
+                payload = reporter.report(status, self._tracker, self._clock())
+                await session.publish(f"{self._settings.topic}/{UP}/{name}", payload)
+                await self._rest(reporter.interval_s)
+            listening.cancel()
+
+    async def _rest(self, seconds: float) -> None:
+        await asyncio.sleep(LEAST_GAP_S)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds - LEAST_GAP_S):
+                await self._is_awaited.wait()
+
+    async def _listen(self, session: "Session", reporter: Reporter) -> None:
         while True:
-            if node := status():
-                address = int(IPv4Address(node["address"]))
-                channel = Channel(keyring.keys, address, GROUND, SystemRandom(), clock())
-                payload = channel.seal(msgspec.msgpack.encode(node), clock())
-                await client.publish(f"{settings.topic}/{broker.UP}/{node['address']}", payload)
-            await asyncio.sleep(settings.interval_s)
-
-    await broker.Connection(settings).keep(talk)
+            _, payload = await session.receive()
+            if keys := reporter.receive(payload, self._clock()):
+                self._keyring.use(keys, await asyncio.to_thread(self._keyring.store, keys))
+                log.info("the ground has set the swarm keys: %s", " ".join(map(fingerprint, keys)))
+            if keys or reporter.owes_greeting:
+                self._is_awaited.set()
+            await asyncio.sleep(1 / MOST_HEARD_PER_S)

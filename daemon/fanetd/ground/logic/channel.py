@@ -8,28 +8,38 @@ from random import Random
 
 from fanetd.core.wire.envelope import KEY_BYTES, derive_key
 from fanetd.core.wire.gate import GREETING, Gate
-from fanetd.core.wire.sections import GREETINGS, MESSAGE
+from fanetd.core.wire.sections import GREETINGS, MESSAGE, BadFrame
 
 GROUND = 0
+MAX_MESSAGE_BYTES = 4000
+MAX_PAYLOAD_BYTES = 4200
 
 
 class Channel:
     def __init__(self, keys: list[bytes], own: int, peer: int, rng: Random, now: float) -> None:
-        self._peer = peer
+        self.owes_greeting = False
+        self._keys, self._peer = keys, peer
         self._gate = Gate(_channel_keys(keys), own, rng, now)
 
     def set_keys(self, keys: list[bytes]) -> None:
-        self._gate.set_keys(_channel_keys(keys))
+        if keys != self._keys:
+            self._keys = keys
+            self._gate.set_keys(_channel_keys(keys))
 
     def open(self, payload: bytes, now: float) -> bytes:
         """The message, which is empty in a bare greeting. Raises BadFrame unless it is fresh."""
-        return self._gate.open(payload, self._peer, now).get(MESSAGE, b"")
-
-    @property
-    def owes_greeting(self) -> bool:
-        return self._gate.greeting_is_urgent
+        if len(payload) > MAX_PAYLOAD_BYTES:
+            raise BadFrame("too_long")
+        try:
+            message = self._gate.open(payload, self._peer, now).get(MESSAGE, b"")
+        except BadFrame as refusal:
+            self.owes_greeting |= refusal.args[0] in ("unproven", "delayed")
+            raise
+        self.owes_greeting |= self._gate.greeting_is_urgent
+        return message
 
     def seal(self, message: bytes, now: float) -> bytes:
+        self.owes_greeting = False
         sections = {MESSAGE: message}
         if greetings := self._gate.take_greetings(4 * GREETING.size, now):
             sections[GREETINGS] = greetings

@@ -1,0 +1,124 @@
+"""The swarm as plain data, for the page and for users' own tools. See docs/ground.md."""
+
+from collections import defaultdict
+from ipaddress import IPv4Address
+from typing import Any
+
+import numpy as np
+
+from fanetd.core.motion.geodesy import to_geodetic
+from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.forecast import HORIZON_S, learned_range
+from fanetd.ground.logic.sighting import Sighting
+
+VERSION = 1
+PATH_STEP_S = 3
+LOW_BATTERY_PERCENT = 20
+
+
+def describe_swarm(controller: Controller, now: float) -> dict[str, Any]:
+    fresh, cut_offs = controller.fresh(now), controller.cut_offs(now)
+    return {
+        "version": VERSION,
+        "range_m": learned_range(fresh),
+        "horizon_s": HORIZON_S,
+        "nodes": [
+            {"address": name(address), "is_ground": address in controller.ground}
+            | _describe_node(node, now)
+            | {
+                "cut_off_in_s": cut_offs.get(address),
+                "route": _route(fresh, controller.ground, address),
+            }
+            for address, node in sorted(controller.nodes.items())
+        ],
+        "links": _describe_links(fresh, now),
+        "warnings": _warnings(controller, fresh),
+        "refused": dict(controller.refused),
+    }
+
+
+def name(address: int) -> str:
+    return str(IPv4Address(address))
+
+
+def _describe_node(node: Sighting, now: float) -> dict[str, Any]:
+    report, is_stale = node.report, node.is_stale(now)
+    # A silent node is shown where it last was, not where it meant to go.
+    times = [node.heard_at] if is_stale else now + np.arange(0, HORIZON_S + 1, PATH_STEP_S)
+    places = node.places(np.array(times)).tolist() if node.is_placed else []
+    path = [
+        (round(latitude, 6), round(longitude, 6), round(altitude))
+        for latitude, longitude, altitude in map(to_geodetic, places)
+    ]
+    return {
+        "age_s": round(now - node.heard_at, 1),
+        "stale": is_stale,
+        "position": path[0] if path else None,
+        "path": path[1:],
+        "system_id": report.system_id,
+        "mode": report.mode,
+        "battery": None if report.battery is None else report.battery / 100,
+    }
+
+
+def _route(fresh: dict[int, Sighting], ground: set[int], to: int) -> list[str] | None:
+    """The shortest chain of next hops from a ground node, if one arrives."""
+    routes = []
+    for start in sorted(ground):
+        route = [start]
+        while route[-1] != to and route[-1] in fresh:
+            if (via := fresh[route[-1]].routes.get(to)) is None or via in route:
+                break
+            route.append(via)
+        if route[-1] == to:
+            routes.append([*map(name, route)])
+    return min(routes, key=len, default=None)
+
+
+def _describe_links(fresh: dict[int, Sighting], now: float) -> list[dict[str, Any]]:
+    """Each link once, as the end that thinks less of it sees it."""
+    views = sorted(
+        (link.delivery, link.lifetime_s is None, link.lifetime_s, address, peer)
+        for address, node in fresh.items()
+        for peer, link in node.links.items()
+    )
+    links: dict[frozenset[int], dict[str, Any]] = {}
+    for delivery, _, lifetime, address, peer in views:
+        age = round(now - fresh[address].heard_at)
+        links.setdefault(
+            frozenset((address, peer)),
+            {
+                "ends": [name(address), name(peer)],
+                "delivery": delivery / 100,
+                "lifetime_s": lifetime and max(0, lifetime - age),
+                "state": fresh[address].links[peer].fault or "up",
+            },
+        )
+    return list(links.values())
+
+
+def _warnings(controller: Controller, fresh: dict[int, Sighting]) -> list[str]:
+    tellers, vehicles = defaultdict(list), defaultdict(list)
+    for address, node in sorted(fresh.items()):
+        battery = node.report.battery
+        is_low = battery is not None and battery <= LOW_BATTERY_PERCENT
+        for warning in node.report.warnings + ["the battery is low"] * is_low:
+            tellers[warning].append(name(address))
+        if node.report.system_id:
+            vehicles[node.report.system_id].append(name(address))
+    warnings = [
+        f"two vehicles have system id {system}: {' and '.join(addresses)}"
+        for system, addresses in vehicles.items()
+        if len(addresses) > 1
+    ]
+    warnings += [f"{', '.join(addresses)}: {text}" for text, addresses in tellers.items()]
+    warnings += [
+        f"{name(address)} has a different key of its own than when it was first heard"
+        for address in sorted(controller.roster.changed)
+    ]
+    if fresh and not controller.ground & fresh.keys():
+        warnings.append(
+            "no ground node is reporting, so there are no routes and no forecast: "
+            "check `nodes` here, and `[mqtt]` in that node's configuration"
+        )
+    return warnings
