@@ -101,7 +101,7 @@ class Node:
         self._first_host = int(interface.mesh.network_address) + 1
         self._last_host = int(interface.mesh.broadcast_address) - 1
         self._pacer = Pacer(self.budget, rng, now)
-        self._gate = Gate(swarm_keys, self.address, rng, now)
+        self.gate = Gate(swarm_keys, self.address, rng, now)
         self._prober = Prober(self.radio, self.budget, self._room - SECTION_HEADER, self._send)
         protocol_tag = zlib.crc32(protocol.name.encode()) % 256
         self.links = LinkTable(interface.name, self.address, protocol_tag, self.radio, self._prober)
@@ -118,22 +118,22 @@ class Node:
         try:
             if not self.accepts(source):
                 return self._receive_from_outside(datagram, source, now)
-            sections = self._gate.open(datagram, source, now)
+            sections = self.gate.open(datagram, source, now)
             if BEACON in sections:
                 self._receive_beacon(sections, source, now)
             elif source in self._pinned:
                 self._receive_other(sections, self.links.known[source], now)
         except BadFrame as refusal:
             self.dropped[refusal.args[0]] += 1
-        if self._gate.greeting_is_urgent:
-            self._gate.greeting_is_urgent = False
+        if self.gate.greeting_is_urgent:
+            self.gate.greeting_is_urgent = False
             if self.budget.level(now) > 0 or not self.routes:
                 soon = self.earliest_hello(now) + self.rng.uniform(*GREETING_DELAY_S)
                 self._pacer.hello_at = min(self._pacer.hello_at, soon)
 
     def set_keys(self, swarm_keys: list[bytes]) -> None:
         """The first key seals, and any opens."""
-        self._gate.set_keys(swarm_keys)
+        self.gate.set_keys(swarm_keys)
 
     def pause(self, seconds: float, now: float) -> None:
         """Before a restart: ask neighbours to keep routing through us for this long in silence."""
@@ -216,7 +216,7 @@ class Node:
     def send_hello(self, now: float) -> None:
         if now < self._listen_until:
             self._pacer.hello_at = now + LISTENING_INTERVAL_S
-            greetings = self._gate.take_greetings(self._room // 2, now)
+            greetings = self.gate.take_greetings(self._room // 2, now)
             self._send(self.links.beacon(2 * LISTEN_S) | {GREETINGS: greetings}, None, now)
             return
         if now >= self._tidy_at:
@@ -230,7 +230,7 @@ class Node:
         used = sum(map(len, sections.values())) + SECTION_HEADER * len(sections)
         sections[HELLO] = payload = protocol.hello(self._room - used - KEPT_FREE_BYTES, now)
         used += len(payload) + KEPT_FREE_BYTES - 2 * GREETING.size
-        if greetings := self._gate.take_greetings(max(GREETING.size, self._room - used), now):
+        if greetings := self.gate.take_greetings(max(GREETING.size, self._room - used), now):
             sections[GREETINGS] = greetings
         self._pacer.hello_airtime = broadcast_airtime(used + envelope.OVERHEAD)
         interval = self._pacer.after_hello(
@@ -241,7 +241,7 @@ class Node:
 
     def _send(self, sections: Sections, link: Link | None, now: float) -> None:
         to = link.address if link else None
-        datagram = self._gate.seal(sections, to, now)
+        datagram = self.gate.seal(sections, to, now)
         size = len(datagram)
         self.budget.spend(unicast_airtime(size, link.attempts) if link else broadcast_airtime(size))
         self._outputs.append(Send(self.interface.name, to, datagram))
@@ -249,8 +249,8 @@ class Node:
     def _receive_from_outside(self, datagram: bytes, source: int, now: float) -> None:
         if source != self.address:
             raise BadFrame("outside_mesh")
-        if not self._gate.is_own(datagram):  # the kernel hands our own broadcasts back
-            reports = unpack_sections(self._gate.decrypt(datagram, source)[-1]).get(REPORTS)
+        if not self.gate.is_own(datagram):  # the kernel hands our own broadcasts back
+            reports = unpack_sections(self.gate.decrypt(datagram, source)[-1]).get(REPORTS)
             if reports:
                 self.clones.note(source, self.interface.link_address, now)
                 self.clones.note(source, reports[:LINK_ADDRESS_BYTES], now)

@@ -9,9 +9,12 @@ from fanetd.core.links.link import Link
 from fanetd.core.motion.geodesy import to_geodetic
 from fanetd.core.node import Node
 
+ONE_WAY = "one-way: it does not hear us"
+
 
 def describe_node(node: Node, now: float) -> dict[str, Any]:
     curve, motion = node.radio.curve, node.links.own_motion
+    unanswering = node.gate.unanswering(now) - {link.address for link in node.links.live}
     return {
         "address": str(IPv4Address(node.address)),
         "interface": node.interface.name,
@@ -22,7 +25,8 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
             "data_range_m": round(curve.reach / node.radio.stretch.value) if curve.known else None,
             "cuts_per_link_minute": round(node.radio.cuts_per_s * 60, 2),
         },
-        "neighbours": [describe_link(node, link, now) for link in node.links.live],
+        "neighbours": [describe_link(node, link, now) for link in node.links.live]
+        + [_describe_unanswering(address) for address in sorted(unanswering)],
         "routes": [
             {"destination": str(IPv4Address(to)), "next_hop": str(IPv4Address(link.address))}
             for to, link in sorted(node.routes.items())
@@ -84,11 +88,17 @@ def describe_link(node: Node, link: Link, now: float) -> dict[str, Any]:
     }
 
 
+def _describe_unanswering(address: int) -> dict[str, Any]:
+    unknown = dict.fromkeys(("distance_m", "lifetime_s", "signal_dbm", "heard_s_ago"))
+    known = {"state": ONE_WAY, "hello_delivery": 0.0, "data_delivery": 0.0}
+    return {"address": str(IPv4Address(address))} | known | unknown
+
+
 def _state(link: Link) -> str:
     if link.blocked > 0.5:
         return "silent"
     if link.deaf > 0.5:
-        return "one-way: it does not hear us"
+        return ONE_WAY
     if link.choked > 0.5:
         return "drops large packets"
     return "up" if link.delivery > 0.5 else "too weak for data"

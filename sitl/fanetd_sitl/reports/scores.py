@@ -36,6 +36,8 @@ def score_rows(result: Result) -> list[tuple[str, str]]:
         rows.append(
             ("Each router", f"{costs}, first hello after {result.daemon.first_frame_s:.1f} s")
         )
+    if result.autopilot:
+        rows.append(("Autopilot", result.autopilot))
     if result.kept_real_time is not None:
         rows.append(("Kept real time", "yes" if result.kept_real_time else "NO"))
     return rows

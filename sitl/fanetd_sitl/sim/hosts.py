@@ -46,7 +46,18 @@ class Host:
             now,
             resuming,
         )
+        self.is_running = True
         self.act(now)
+
+    def halt(self, now: float) -> None:
+        """End the router's process, once it has sent its last words. Its routes remain."""
+        self.act(now)
+        self.is_running, self._wake_at = False, inf
+
+    def receive(self, frame: Frame, now: float) -> None:
+        if self.is_running:
+            self.node.receive(frame.payload, FIRST_ADDRESS + frame.sender, now)
+            self.act(now)
 
     def act(self, now: float) -> None:
         """Carry out what the core wants after any input."""

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES
-from fanetd_sitl.addressing import FIRST_ADDRESS
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scenarios.schema import Scenario
@@ -83,9 +82,7 @@ class Simulation(Trial):
 
     def _deliver(self, receiver: int, frame: Frame, now: float) -> None:
         if frame.is_control:
-            host = self.hosts[receiver]
-            host.node.receive(frame.payload, FIRST_ADDRESS + frame.sender, now)
-            host.act(now)
+            self.hosts[receiver].receive(frame, now)
             return
         packet: Packet = frame.payload
         packet.path.append(receiver)
@@ -111,5 +108,6 @@ class Simulation(Trial):
         self._navigation.report(snapshot, now)
         if self.scenario.radio.station_counters and snapshot.tick % TICKS_PER_COUNTER_POLL == 0:
             for index, host in enumerate(self.hosts):
-                host.node.on_counters(self.station_counters(index), now)
-                host.act(now)
+                if host.is_running:
+                    host.node.on_counters(self.station_counters(index), now)
+                    host.act(now)

@@ -27,14 +27,18 @@ SQRT_HALF = sqrt(0.5)
 # The hypotheses. Reach and distance are counted in bins from where the hellos heard thin out.
 _REACHES = np.arange(-48, 29)
 _DISTANCES = np.arange(-112, 33)
+_CEILINGS = (0.997, 0.0), (0.99, 0.03), (0.98, 0.12), (0.92, 0.2)
+# Only with a hard edge can heavy collisions be told from fading.
+_CROWDED = (0.995, 0.2), (0.995, 0.33), (0.995, 0.48), (0.995, 0.64), (0.95, 0.8)
 _SOFTNESS, _TOP, _SAG = np.array(
     [
         (softness, top, sag)
         for softness in (0.006, 0.03, 0.08, 0.15, 0.22, 0.28, 0.36, 0.46)
-        for top, sag in ((0.997, 0.0), (0.99, 0.03), (0.98, 0.12), (0.92, 0.25))
+        for top, sag in _CEILINGS + (_CROWDED if softness < 0.01 else ())
     ]
 ).T
-_LOG_PRIOR = 1.5 * (_SOFTNESS < 0.01) - 6 * _SAG - np.abs(_REACHES[:, None]) / 16
+_IS_HARD = _SOFTNESS < 0.07
+_LOG_PRIOR = 1.5 * (_SOFTNESS < 0.01) - 6 * np.minimum(_SAG, 0.2) - np.abs(_REACHES[:, None]) / 16
 # Neighbouring samples share a hello, and samples of one link share its quirks.
 _EVIDENCE_PER_SAMPLE = 0.5
 
@@ -61,6 +65,7 @@ class DeliveryCurve:
         self.softness = ASSUMED_SOFTNESS
         self.top = 0.98
         self.sag = 0.0
+        self.has_hard_edge = False
         self.furthest = 0.0
         self._outflown = False
         self._counts = np.zeros((2, BINS - _DISTANCES[0] + _DISTANCES[-1]), np.float32)
@@ -94,6 +99,7 @@ class DeliveryCurve:
         for counts, outcome in zip(self._counts, outcomes, strict=True):
             counts += np.bincount(bins + self._first_bin, outcome, len(counts))
         self._samples.clear()
+        self._counts.clip(0, out=self._counts)
         # A hovering pair must not outvote every other distance.
         self._counts *= SAMPLES_PER_BIN / np.maximum(self._counts.sum(0), SAMPLES_PER_BIN)
         self._fitted_at = now
@@ -110,6 +116,9 @@ class DeliveryCurve:
         evidence = sliding_window_view(padded.ravel(), len(_KERNEL))[::2].copy() @ _KERNEL
         belief = evidence * _EVIDENCE_PER_SAMPLE + _LOG_PRIOR
         belief = np.exp(belief - belief.max())
+        # An average of hard and soft curves would describe neither.
+        self.has_hard_edge = bool(belief[:, _IS_HARD].sum() > belief.sum() / 2)
+        belief *= self.has_hard_edge == _IS_HARD
         belief /= belief.sum()
         of_reach, of_shape = belief.sum(1), belief.sum(0)
         mean = float(of_reach @ _REACHES)
@@ -118,6 +127,6 @@ class DeliveryCurve:
         self.softness = float(of_shape @ _SOFTNESS)
         self.top = float(of_shape @ _TOP)
         self.sag = float(of_shape @ _SAG)
-        self.furthest = min(self.furthest, 1.1 * self.reach * (1 + 3 * self.softness))
+        self.furthest = min(self.furthest, 1.01 * self.reach * (1 + 3 * self.softness))
         self._outflown = False
         self.known = True

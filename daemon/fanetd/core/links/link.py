@@ -21,7 +21,7 @@ PLACED_VARIANCE, PLACED_DRIFT = 0.3, 0.02
 UNPLACED_VARIANCE, UNPLACED_DRIFT = 2.0, 0.3
 BIAS_MEMORY_S = 60.0
 
-EDGE_MISSES = 5
+EDGE_MISSES = 8
 CUT_AFTER_S = 1.5
 GONE_AFTER_S = 4.0
 LONGEST_SILENCE_S = 12.0
@@ -51,8 +51,8 @@ class Link:
         self.heard_at = -inf
         self.due = inf
         """When its next beacon should come; infinite once the link has been given up."""
-        self.is_described = False
-        """Whether a full hello has come since the link appeared."""
+        self.hellos_heard = 0
+        """Since the link appeared. Beacons alone do not make a link usable."""
         self.missed = 0
 
         # As of the last `locate`.
@@ -110,7 +110,8 @@ class Link:
         # The handshake swallows a new link's first beacons, so they are no misses.
         if self.distance and silence < inf:
             if gap == 0:
-                self.radio.curve.sample(self.distance, 2, 0)
+                # If it was taken for missed, it was only late.
+                self.radio.curve.sample(self.distance, 2, -1 if self.missed else 0)
             else:
                 # The one before this was missed; so was the one after the last, unless that
                 # has been counted already.
@@ -159,7 +160,7 @@ class Link:
             self.deaf = min(0.9999, shift(self.deaf, surprise))
         self._own_beacons_seen = own_beacons
         self._has_returned = False
-        self.is_described = True
+        self.hellos_heard += 1
 
     def miss(self, own: Forecast | None) -> None:
         """The beacon that was due has not come."""
@@ -188,7 +189,7 @@ class Link:
     def give_up(self) -> None:
         self.due = self.cost = inf
         self.blocked, self.delivery, self.delivery_ahead = 1.0, 0.0, 0.0
-        self.motion, self.is_described = None, False
+        self.motion, self.hellos_heard, self.choked = None, 0, CHOKED_PRIOR
 
     @property
     def handicap(self) -> float:

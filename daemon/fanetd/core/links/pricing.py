@@ -4,7 +4,7 @@ Costs add along a path, and are in units of lost traffic: 0.01 is as bad as losi
 in a hundred.
 """
 
-from math import exp, inf, log
+from math import exp, inf, log, sqrt
 
 from fanetd.core.links.link import Link, shift
 from fanetd.core.links.radio import ATTEMPTS, after_retries
@@ -12,14 +12,13 @@ from fanetd.core.motion.state import Forecast
 
 TRANSMISSION_COST = 0.004
 FAINT_COST = 0.15  # a faint link is worse than its mean, since its chance is itself unsure
-EDGE_COST = 0.15
+EDGE_COST = 0.1
 CUT_COST_S = 0.2
 IN_USE_FOR_S = 0.3
 LEAST_DELIVERY = 0.02
 OFTEN_CUT_PER_S = 0.02
 DOUBT_IGNORED = 0.04  # routes would flap if every passing doubt moved them
 
-HARD_EDGE = 0.07  # of the curve's softness
 POSITION_DOUBT = 0.5
 WANDER_M_S = 2.0
 SURELY_INSIDE = 4.0
@@ -29,7 +28,13 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
     link.locate(own, now)
     radio, handicap = link.radio, link.handicap
     chance = link.attempt_chance(link.outbound_bias, handicap)
-    acknowledged = chance * shift(chance, exp(link.bias - link.outbound_bias))
+    if link.is_placed and radio.curve.has_hard_edge:
+        # Inside a hard edge, misses are collisions. Those spare acknowledgements and short
+        # frames, and more hops would only add to them.
+        acknowledged, faintness = sqrt(chance), 0.0
+    else:
+        acknowledged = chance * shift(chance, exp(link.bias - link.outbound_bias))
+        faintness = FAINT_COST * (1 - chance) ** 3
     link.attempts = after_retries(acknowledged) / acknowledged if acknowledged > 1e-4 else ATTEMPTS
     present = ahead = after_retries(chance)
     # The fainter a link's beacons, the longer a cut takes to notice.
@@ -37,7 +42,7 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
 
     if link.is_placed and own and link.motion and link.distance:
         cut_risk *= 0.3 + link.distance / radio.curve.reach
-        if radio.curve.softness > HARD_EDGE:
+        if not radio.curve.has_hard_edge:
             further = link.opening * look_ahead / 2 + radio.curve.reach_error
             ahead = after_retries(link.attempt_chance(link.outbound_bias, handicap, further))
         else:
@@ -48,9 +53,9 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
                 # Retries do not help beyond a hard edge: what counts is being inside it.
                 if inside < 2 * unsure:
                     present = after_retries(shift(radio.curve.top, exp(link.bias)))
-                wander = unsure + WANDER_M_S * look_ahead
-                ahead = present * _share_inside(link, inside, wander, look_ahead)
-                present *= _share_inside(link, inside, unsure, min(look_ahead, IN_USE_FOR_S))
+                age, soon = now - link.heard_at, min(look_ahead, IN_USE_FOR_S)
+                ahead = present * _share_inside(link.opening, inside, unsure, age, look_ahead)
+                present *= _share_inside(link.opening, inside, unsure, age, soon)
 
     trust = 1.0
     for doubt in (link.blocked, link.deaf, link.choked):
@@ -64,23 +69,22 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
             link.cost = inf
             return
         delivery = LEAST_DELIVERY
-    link.cost = (
-        cut_risk
-        + TRANSMISSION_COST * link.attempts
-        + FAINT_COST * (1 - chance) ** 3
-        - log(delivery)
-    )
+    link.cost = cut_risk + TRANSMISSION_COST * link.attempts + faintness - log(delivery)
     if ahead < present:
         link.cost += EDGE_COST * (present - ahead)
 
 
-def _share_inside(link: Link, inside: float, unsure: float, seconds: float) -> float:
-    """The share of the coming seconds for which a link is expected to be within the edge."""
-    if link.opening > 0:
-        further = link.opening * seconds / 2
-        log_odds = 2.5 * (inside - further) / (unsure + further)
-    else:
-        log_odds = 2.5 * inside / unsure
-        if not link.missed:  # just heard, and closing
-            log_odds = max(log_odds, 0.0) + 1
+def _share_inside(
+    opening: float, inside: float, unsure: float, age: float, seconds: float
+) -> float:
+    """The share of the coming seconds for which a link should stay within a hard edge.
+
+    It was within the edge when last heard, so a link that is not lengthening is safe.
+    """
+    further = max(0.0, opening + min(WANDER_M_S, abs(opening))) * seconds / 2
+    when_heard = max(0.3, _logistic(2.5 * (inside + opening * age) / unsure))
+    return min(1.0, _logistic(2.5 * (inside - further) / (unsure + further)) / when_heard)
+
+
+def _logistic(log_odds: float) -> float:
     return 1 / (1 + exp(-log_odds)) if log_odds > -30 else 0.0

@@ -19,6 +19,7 @@ from fanetd.core.wire import envelope
 from fanetd.core.wire.sections import PROBE, PROBE_REPLY, BadFrame, Sections
 
 SURVEY_BYTES = 200
+ROUGH_SURVEYS = 4
 SUSPICION = 0.02
 SHORTEST_WAIT_S, LONGEST_WAIT_S = 0.025, 0.4
 PATIENT_WAIT_S = 0.5
@@ -94,10 +95,12 @@ class Prober:
                 samples = self._radio.stretch.samples + self._radio.penalty.samples
                 self._next_survey = now + min(10.0, 0.6 + samples * 0.15)
                 self._start(link, Kind.SURVEY, SURVEY_BYTES, PATIENT_WAIT_S, now)
-        elif link.in_use or link.choked > 0.1:
+        elif link.choked > CHOKED_PRIOR:
+            if now >= self._full_size_due.get(link.address, now):
+                self._try_full_size(link, now)
+        elif link.in_use:
             due = self._full_size_due.setdefault(link.address, now + FULL_SIZE_AFTER_S)
-            suspect = link.choked > 5 * CHOKED_PRIOR
-            if now >= due and (suspect or now >= self._next_full_size) and link.attempts < 1.6:
+            if now >= due and now >= self._next_full_size and link.attempts < 1.6:
                 self._try_full_size(link, now)
 
     def _try_full_size(self, link: Link, now: float) -> None:
@@ -108,7 +111,11 @@ class Prober:
 
     def _is_near_data_edge(self, link: Link) -> bool:
         if link.is_placed and link.distance:
-            return 0.7 < link.distance * link.handicap / self._radio.curve.reach < 1.1
+            curve = self._radio.curve
+            # Under fading, retries hide a handicap until well beyond the reach of one attempt.
+            is_rough = curve.has_hard_edge or self._radio.stretch.samples < ROUGH_SURVEYS
+            nearest = 0.7 if is_rough else 1 + 0.3 * curve.softness
+            return nearest < link.distance * link.handicap / curve.reach < 1.05 + curve.softness
         return link.distance is None and 0.3 < link.attempt_chance(link.bias, link.handicap) < 0.9
 
     def _start(self, link: Link, kind: Kind, size: int, wait: float, now: float) -> None:
@@ -144,7 +151,10 @@ class Prober:
         """Give up on overdue probes, and return their links."""
         overdue = [link for link, probe in self._pending.items() if probe.expires <= now]
         for link in overdue:
+            was_check = self._pending[link].kind is Kind.CHECK
             self._settle(link, False, now)
+            if was_check:
+                self.check(link, now)  # again, if that has not settled it
         return overdue
 
     def _settle(self, link: Link, answered: bool, now: float) -> None:

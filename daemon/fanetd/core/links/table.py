@@ -79,13 +79,13 @@ class LinkTable:
             link.motion = motion
         changed = link.hear(number, interval_ms / 1000, self.own_motion, now)
         if reports is not None:
-            was_deaf, was_described = link.deaf, link.is_described
+            was_deaf = link.deaf
             link.take_report(reported, self._beacons_sent)
             if number % 4 == 0:  # opinions change slowly
                 self._radio.stretch.hear_opinion(reports[_STRETCH_AT])
                 self._radio.penalty.hear_opinion(reports[_PENALTY_AT])
             link.link_address = reports[:LINK_ADDRESS_BYTES]
-            changed = changed or not was_described or not -0.1 < link.deaf - was_deaf < 0.1
+            changed = changed or link.hellos_heard == 1 or not -0.1 < link.deaf - was_deaf < 0.1
         return link, changed or (link.in_use and link.priced_as_doubtful and not link.deaf)
 
     def _report_on_us(self, reports: bytes) -> float | None:
@@ -134,7 +134,7 @@ class LinkTable:
         self.notice_silence(now)
         usable = []
         for link in self.live:
-            if link.is_described:
+            if link.hellos_heard:
                 price(link, self.own_motion, look_ahead, now)
                 if link.cost < inf:
                     usable.append(link)

@@ -37,6 +37,7 @@ class _Session:
 
 @dataclass(slots=True)
 class _Greeting:
+    source: int
     stamp: int
     wants_answer: bool
     expires: float
@@ -127,10 +128,10 @@ class Gate:
         elif echo > (self._sessions[source].proven_at if source in self._sessions else 0):
             self._trust(source, _Session(boot, [stamp, stamp], booted_at, now))
         else:
-            self._greet(boot, stamp, True, now)
+            self._greet(source, boot, stamp, True, now)
             raise BadFrame("delayed" if session else "unproven")
         if wants_answer:
-            self._greet(boot, stamp, False, now)
+            self._greet(source, boot, stamp, False, now)
         return sections
 
     def _find_echo(self, greetings: bytes, now: float) -> tuple[int, bool]:
@@ -152,12 +153,17 @@ class Gate:
         if len(self._sessions) > 2 * MAX_NODES:
             del self._sessions[min(self._sessions, key=lambda a: self._sessions[a].seen_at)]
 
-    def _greet(self, boot: bytes, stamp: int, wants_answer: bool, now: float) -> None:
+    def _greet(self, source: int, boot: bytes, stamp: int, wants_answer: bool, now: float) -> None:
         if boot not in self._owed:
             self.greeting_is_urgent = True
             if len(self._owed) >= MAX_NODES:
                 del self._owed[next(iter(self._owed))]
-        self._owed[boot] = _Greeting(stamp, wants_answer, now + GREETING_LIFE_S)
+        self._owed[boot] = _Greeting(source, stamp, wants_answer, now + GREETING_LIFE_S)
+
+    def unanswering(self, now: float) -> set[int]:
+        """Nodes that are heard, but have not shown that they hear us."""
+        asking = [each for each in self._owed.values() if each.wants_answer and each.expires > now]
+        return {greeting.source for greeting in asking}
 
     def take_greetings(self, room: int, now: float) -> bytes:
         """Greetings for the next hello. Questions repeat until answered; answers go once."""

@@ -12,10 +12,9 @@ from fanetd.core.protocols.predictive.advert import (
     NONE,
     PATH,
     Advert,
-    pack_advert,
-    realign,
     unpack_advert,
 )
+from fanetd.core.protocols.predictive.announcer import Announcer
 from fanetd.core.protocols.predictive.routes import Plan, Routes
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.core.wire.sections import BadFrame
@@ -43,7 +42,7 @@ class Predictive(Protocol):
         self._routes = Routes(node.address, node.policy)
         self._adverts: dict[int, Advert] = {}
         self._plan: Plan | None = None
-        self._news = 0
+        self._announcer = Announcer()
         self._served: dict[int, list[int]] = {}
         self._missing = 0
         self._lost_at: dict[int, float] = {}
@@ -56,13 +55,13 @@ class Predictive(Protocol):
         plan = self._plan if self._plan and self._plan.time == now else self._make_plan(now)
         self._plan, self.deadline = None, inf
         if plan.change > URGENT:
-            self._news = (self._news + 1) % 256
+            self._announcer.news = (self._announcer.news + 1) % 256
         changes = self._routes.commit(plan)
         for destination, next_hop in changes:
             self.node.set_route(destination, self.node.links.known.get(next_hop or 0))
         if changes:
             self._index_routes()
-        return pack_advert(self._news, self._routes.roster, self._routes.table, room)
+        return self._announcer.announce(plan, self._routes.roster, self._routes.own_place, room)
 
     def hello_interval(self, now: float) -> float:
         """Hellos come faster while a next hop is faint, or about to fail."""
@@ -73,6 +72,8 @@ class Predictive(Protocol):
                     return FAILING_INTERVAL_S
                 if link.hello_chance < faintest:
                     faintest = link.hello_chance
+        if self.node.radio.curve.has_hard_edge:
+            return CALM_INTERVAL_S  # misses are collisions, and more hellos would cause more
         return CALM_INTERVAL_S * max(FAINT_SHARE, faintest)
 
     def beacon_interval(self, now: float) -> float:
@@ -83,11 +84,13 @@ class Predictive(Protocol):
         return CALM_INTERVAL_S / (1 + self.node.radio.cuts_per_s / CUTS_THAT_HALVE_THE_INTERVAL)
 
     def on_hello(self, link: Link, payload: bytes, now: float) -> None:
-        advert = unpack_advert(payload)
+        previous = self._adverts.get(link.address) if link.hellos_heard > 1 else None
+        advert = unpack_advert(payload, previous)
+        if not previous and self._missing:
+            self._announcer.send_whole_next()
         grown = advert.roster != self._routes.roster.packed and self._enrol(advert)
         if link.address not in self._routes.roster.places:
             raise BadFrame("too_many_nodes")
-        previous = self._adverts.get(link.address)
         self._adverts[link.address] = advert
         if grown or not previous or previous.news != advert.news or self._loops(link, advert):
             self.on_link_change(link, now)
@@ -110,7 +113,9 @@ class Predictive(Protocol):
             return
         self._plan = plan = self._make_plan(now)
         # A node that is known only by a beacon may be the way to those that are missing.
-        curious = self._missing and not all(link.is_described for link in self.node.links.live)
+        curious = self._missing and not all(link.hellos_heard for link in self.node.links.live)
+        if curious:
+            self._announcer.send_whole_next()
         if curious or plan.change > URGENT or plan.gain() > URGENT:
             self.node.send_hello(now)
         else:
@@ -118,23 +123,17 @@ class Predictive(Protocol):
         self._plan = None
 
     def _make_plan(self, now: float) -> Plan:
+        roster = self._routes.roster.packed
         links = [link for link in self.node.usable_links(now) if link.address in self._adverts]
-        tables = [self._aligned(self._adverts[link.address]) for link in links]
+        tables = [self._adverts[link.address].aligned(roster) for link in links]
         return self._routes.plan(links, tables, now)
-
-    def _aligned(self, advert: Advert) -> bytes:
-        roster = self._routes.roster
-        if advert.roster != roster.packed:
-            advert.table = realign(advert.table, advert.roster, roster)
-            advert.roster = roster.packed
-        return advert.table
 
     def _loops(self, link: Link, advert: Advert) -> bool:
         """Whether the neighbour sends back through us anything that we send to it."""
         served = self._served.get(link.address)
         if not served:
             return False
-        table, own = self._aligned(advert), self._routes.own_place
+        table, own = advert.aligned(self._routes.roster.packed), self._routes.own_place
         width = len(self._routes.roster.addresses)
         paths = table[PATH * width :]
         return own in paths and any(own in paths[place::width] for place in served)
@@ -151,6 +150,7 @@ class Predictive(Protocol):
         self._routes.change_roster(addresses)
         self.node.budget.fit_swarm(len(addresses))
         self._plan = None
+        self._announcer.send_whole_next()
         self._index_routes()
 
     def _index_routes(self) -> None:

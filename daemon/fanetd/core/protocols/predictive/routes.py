@@ -20,10 +20,12 @@ from fanetd.core.protocols.predictive.advert import (
 from fanetd.core.protocols.predictive.safety import Rivals, Safety
 
 GOOD_DELIVERY = 0.88
+NO_ROUTE = -0.11
 
 # Tables, because in arrays this small it is the number of numpy calls that takes the time.
 _CODE_LIMITS = COST_OF_CODE[:NONE]
-_DELIVERY_OF_CODE = np.exp(-COST_OF_CODE)
+# Having no route is set apart from the poorest one, so that a route's death is always news.
+_DELIVERY_OF_CODE = np.append(np.exp(-_CODE_LIMITS), NO_ROUTE)
 _GOOD_CODE = int(_CODE_LIMITS.searchsorted(-np.log(GOOD_DELIVERY)))
 _UNREACHABLE_MASK = np.array([0] * NONE + [NONE], np.uint8)
 _ONE_HOP_FURTHER = np.array([*range(PATH + 1), *range(PATH, ROWS - 1)])
@@ -45,7 +47,9 @@ class Plan(Struct, gc=False):
         if self.candidates is None:
             return 0.0
         kept = np.where(self.candidates.current, self.candidates.path_cost, np.inf).min(0)
-        return float((self.delivery - np.exp(-kept)).max())
+        return float(
+            (self.delivery - _DELIVERY_OF_CODE.take(_CODE_LIMITS.searchsorted(kept))).max()
+        )
 
 
 class Routes:
@@ -58,15 +62,15 @@ class Routes:
         self._policy = policy
         self._safety = Safety()
         self._own_number = 0
-        self._delivery = np.zeros(1)
+        self._delivery = np.full(1, NO_ROUTE)
 
     def change_roster(self, addresses: set[int]) -> None:
         old, self.roster = self.roster, Roster(tuple(sorted(addresses | {self._address})))
         self.own_place = self.roster.places[self._address]
-        table = realign(self.table.tobytes(), old.packed, self.roster)
+        table = realign(self.table.tobytes(), old.packed, self.roster.packed)
         self.table = np.frombuffer(table, np.uint8).reshape(ROWS, -1)
         old_places = [old.places.get(address, -1) for address in self.roster.addresses]
-        self._delivery = np.append(self._delivery, 0.0)[old_places]
+        self._delivery = np.append(self._delivery, NO_ROUTE)[old_places]
         self._safety.realign(old_places, self.table)
         self.could_be_better = True
 
@@ -76,7 +80,9 @@ class Routes:
         width = len(roster.addresses)
         if not links:
             nothing = np.full((ROWS, width), NONE, np.uint8)
-            return Plan(now, nothing, np.zeros(width), float(self._delivery.max()), None)
+            return Plan(
+                now, nothing, np.full(width, NO_ROUTE), self._delivery.max() - NO_ROUTE, None
+            )
 
         stacked = b"".join(tables)
         offers = np.ndarray((len(links), ROWS, width), np.uint8, stacked).swapaxes(0, 1).copy()

@@ -28,7 +28,7 @@ MAX_HOPS = 40
 DETOUR_HOPS = 4
 RENEW_EVERY_S = 3.0
 ANNOUNCEMENTS_REMEMBERED = 6
-SAME_LINK_COST = 0.01
+SAME_LINK_COST = 0.002
 
 # By how far a hello number is ahead of the newest that we know, modulo 256.
 _IS_NEWER = (np.arange(256) > 0) & (np.arange(256) < 128)
