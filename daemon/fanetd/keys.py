@@ -54,6 +54,12 @@ def read_swarm_file(path: Path) -> KeyFile:
     return content
 
 
+def read_ground_secret(path: Path) -> bytes:
+    if not (found := read_key_file(path)[GROUND_SECRET]):
+        raise UserError(f"{path} is not the ground's key, from `fanetd keygen --ground-key`")
+    return found[0]
+
+
 def read_key_file(path: Path) -> KeyFile:
     content: KeyFile = {label: [] for label in LABELS}
     for line in filter(str.strip, read_text(path, 4096).splitlines()):
@@ -180,7 +186,3 @@ class Keyring:
         except UserError as error:
             log.warning("a key will not survive a reboot: %s", error)
         return False
-
-
-def read_key(path: Path) -> bytes:
-    return read_keys(path)[0]

@@ -76,13 +76,17 @@ class Connection:
     def _note(self, error: Exception) -> None:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        number = getattr(error, "errno", None) or 0
-        reason = os.strerror(number) if number > 0 else str(error) or "no answer"
-        problem = f"no connection to the broker at {self._broker}: {reason}"
+        problem = f"no connection to the broker at {self._broker}: {plain_reason(error)}"
         if problem != self.problem:
             is_expected = isinstance(error, aiomqtt.MqttError | OSError | UnicodeError)
             log.warning("%s", problem, exc_info=None if is_expected else error)
         self.problem = problem
+
+
+def plain_reason(error: Exception) -> str:
+    """asyncio buries the system's own words for a network error."""
+    number = getattr(error, "errno", None) or 0
+    return os.strerror(number) if number > 0 else str(error) or "no answer"
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ from rich.progress import Progress as Bar
 from fanetd.cli.common import json_option
 from fanetd.errors import UserError
 from fanetd.files import read_text
+from fanetd.ground.config import PAGE_PORT
 from fanetd_sitl.autopilots.ardupilot.program import AUTOPILOTS, choose_autopilot
 from fanetd_sitl.cli import common
 from fanetd_sitl.lab.launch import run_lab
@@ -52,6 +53,15 @@ MAX_PARAMETER_BYTES = 1 << 20
     metavar="PORT",
     help="Send every vehicle's MAVLink over the mesh to this UDP port on 127.0.0.1, such as 14550.",
 )
+@click.option(
+    "--map", "show_map", is_flag=True, help="Run a broker and `fanetd ground`, and serve its page."
+)
+@click.option(
+    "--map-port",
+    type=click.IntRange(1, 65535),
+    metavar="PORT",
+    help=f"The page's port on 127.0.0.1. Implies --map.  [default: {PAGE_PORT}]",
+)
 @common.seed_option
 @common.seconds_option
 @click.option(
@@ -71,6 +81,8 @@ def lab(
     arducopter: Path | None,
     parameters: Path | None,
     ground_station: int | None,
+    show_map: bool,
+    map_port: int | None,
     seed: int,
     seconds: float | None,
     report: Path | None,
@@ -94,9 +106,12 @@ def lab(
             autopilot, arducopter, read_text(parameters, MAX_PARAMETER_BYTES) if parameters else ""
         ),
         ground_station=ground_station,
+        map_port=map_port or (PAGE_PORT if show_map else None),
     )
     report = report or _report_path(order)
     common.check_writable(report)
+    if order.map_port:
+        click.echo(f"The live map will be at http://127.0.0.1:{order.map_port}", err=True)
     with common.progress_bar() as bar:
         bar.add_task("Starting")
         landed = run_lab(order, lambda progress: _show(bar, progress, order.scenario.seconds))

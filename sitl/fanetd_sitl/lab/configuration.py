@@ -6,15 +6,19 @@ from typing import Any
 
 import msgspec
 
-from fanetd.keys import write_key
-from fanetd_sitl.addressing import INTERFACE
+from fanetd import keys
+from fanetd.ground.logic.orders import ground_public_key
+from fanetd.host.control import RUNTIME_FOLDER
+from fanetd_sitl.addressing import INTERFACE, ip_address
 from fanetd_sitl.lab.messages import Order
 from fanetd_sitl.lab.network import node_folder
+from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.world.frame import LocalFrame
 
 MAVLINK_PORT = 14550
 COUNTERS_FILE = "stations.json"
 KEY_FILE = Path("/run/swarm.key")
+GROUND_KEY_FILE = Path("/run/ground.key")
 CONFIGURATION_FILE = Path("/run/fanetd.toml")
 
 
@@ -22,9 +26,23 @@ def configure_daemon(order: Order, node: int) -> None:
     """Puts the key and the configuration where the node sees them."""
     folder = node_folder(node)
     if not KEY_FILE.exists():
-        write_key(KEY_FILE)
+        _make_keys(order)
     os.link(KEY_FILE, folder / KEY_FILE.name)
     (folder / CONFIGURATION_FILE.name).write_text("\n".join(_pairs(_settings(order, node))) + "\n")
+
+
+def map_node(scenario: Scenario) -> int:
+    """Where the broker and the ground station run."""
+    return scenario.drones if scenario.ground else 0
+
+
+def _make_keys(order: Order) -> None:
+    content = {keys.SWARM: [keys.new_key()]}
+    if order.map_port:
+        secret, folder = keys.new_key(), node_folder(map_node(order.scenario))
+        keys.write_key_file(folder / GROUND_KEY_FILE.name, {keys.GROUND_SECRET: [secret]})
+        content[keys.GROUND_PUBLIC] = [ground_public_key(secret)]
+    keys.write_key_file(KEY_FILE, content)
 
 
 def _settings(order: Order, node: int) -> dict[str, Any]:
@@ -37,6 +55,9 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
     }
     if scenario.radio.station_counters:
         settings["station_counters"] = f"/run/{COUNTERS_FILE}"
+    if order.map_port:
+        settings["mqtt"] = {"host": ip_address(map_node(scenario))}
+        settings["state_dir"] = str(RUNTIME_FOLDER)
     if not extra.keys() & {"mavlink", "position"}:
         if node < scenario.drones:
             settings["mavlink"] = f"udpin:127.0.0.1:{MAVLINK_PORT}"

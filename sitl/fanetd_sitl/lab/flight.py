@@ -17,6 +17,7 @@ from fanetd_sitl.lab.copter_fleet import CopterFleet
 from fanetd_sitl.lab.ethernet import read_frame
 from fanetd_sitl.lab.fleet import BuiltinFleet
 from fanetd_sitl.lab.ground_station import GroundBridge
+from fanetd_sitl.lab.live_map import LiveMap
 from fanetd_sitl.lab.messages import Flying, Landed, Order, Progress, Starting
 from fanetd_sitl.lab.network import build_network, node_folder
 from fanetd_sitl.lab.pcap import Capture
@@ -51,6 +52,7 @@ class LabFlight(Trial):
         self._order = order
         self._tell = tell
         self._capture = Capture(Path(order.pcap)) if order.pcap else None
+        self._map = LiveMap(order) if order.map_port else None
         self._timer: asyncio.TimerHandle | None = None
         self._wake_at = inf
         self._late_ticks = 0
@@ -66,6 +68,9 @@ class LabFlight(Trial):
         self._ports = build_network(scenario.nodes, prepare_for_routing=not is_fanetd)
         await self.fleet.prepare(self.world, self._tell)
         self.routers = await start_routers(self._order, self._ports, self._tell)
+        if self._map:
+            self._tell(Starting("Starting the ground station", 0, 1))
+            await self._map.start(host_sockets.pop())
         if host_sockets:
             GroundBridge(scenario, host_sockets)
         self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self.clock)
@@ -171,6 +176,7 @@ class LabFlight(Trial):
         scored_s = self.end - self.scenario.scored_from_s
         result.daemon = mean_costs(self.routers, self._cpu_before, scored_s)
         result.warnings = [failure for router in self.routers if (failure := router.failure())]
+        result.warnings += self._map.failures() if self._map else []
         if not result.kept_real_time:
             result.warnings.append(
                 f"this machine did not keep real time: {result.late_share:.0%} of ticks were over "

@@ -16,6 +16,7 @@ import msgspec
 
 from fanetd.errors import UserError
 from fanetd_sitl.lab.ground_station import open_host_sockets
+from fanetd_sitl.lab.live_map import open_host_listener
 from fanetd_sitl.lab.messages import Command, Failed, Landed, Message, Obeyed, Order, Progress
 from fanetd_sitl.lab.peers import search_path
 
@@ -74,6 +75,8 @@ def _spawn(order: Order) -> "subprocess.Popen[bytes]":
     isolation, port = _isolation(), order.ground_station
     with ExitStack() as ours:
         sockets = open_host_sockets(order.scenario, port) if port else []
+        if order.map_port:
+            sockets.append(open_host_listener(order, order.map_port))
         descriptors = [ours.enter_context(each).fileno() for each in sockets]
         return subprocess.Popen(
             [*isolation, sys.executable, "-m", INSIDE_MODULE, *map(str, descriptors)],

@@ -27,6 +27,8 @@ class Order(Struct, frozen=True):
     """Without it, the built-in autopilot flies."""
     ground_station: int | None = None
     """A UDP port on the host's loopback."""
+    map_port: int | None = None
+    """A TCP port on the host's loopback, for the ground station's page."""
 
 
 class Cut(Struct, tag=True):

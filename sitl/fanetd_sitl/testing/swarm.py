@@ -120,6 +120,7 @@ def start_swarm(
     autopilot: str = "builtin",
     parameters: str = "",
     ground_station: int | None = None,
+    map_port: int | None = None,
     **changes: Any,
 ) -> Iterator[Swarm]:
     """Yields once the flight has begun, which is before there are routes.
@@ -140,6 +141,7 @@ def start_swarm(
             takes_commands=True,
             arducopter=choose_autopilot(autopilot, None, parameters),
             ground_station=ground_station,
+            map_port=map_port,
         )
         with start_lab(order) as lab:
             connection = Connection(lab)

@@ -1,0 +1,177 @@
+import json
+import time
+from base64 import b64encode
+from contextlib import suppress
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fanetd import keys
+from fanetd.cli.common import format_table, json_option
+from fanetd.errors import UserError
+from fanetd.ground.config import STATE_FOLDER
+from fanetd.ground.logic.orders import fingerprint
+from fanetd.ground.logic.rotation import STEPS
+from fanetd.host.control import SOCKET_NAME, ask
+
+POLL_EVERY_S = 0.3
+
+file_argument = click.argument("key_file", type=Path)
+station_option = click.option(
+    "--state-dir",
+    type=Path,
+    metavar="DIR",
+    default=STATE_FOLDER,
+    show_default=True,
+    help="The ground station's.",
+)
+
+
+@click.group()
+def rekey() -> None:
+    """Change the swarm key with no outage.
+
+    Over the air, use `start`. By hand, use `add`, `switch` and `finish` in turn, and after each
+    give the file to every node.
+    """
+
+
+@rekey.command()
+@click.option("--ground-key", type=Path, metavar="FILE", required=True, help="Signs the orders.")
+@click.option(
+    "--leave-out",
+    type=IPv4Address,
+    metavar="ADDRESS",
+    multiple=True,
+    help="A node that must not get the new key; may be repeated.",
+)
+@click.option(
+    "--trust",
+    type=IPv4Address,
+    metavar="ADDRESS",
+    multiple=True,
+    help="Accept that this node's own key has changed; may be repeated.",
+)
+@click.option("--allow-unsaved", is_flag=True, help="Go on even if a node cannot save the key.")
+@click.option(
+    "--wait",
+    type=click.IntRange(0),
+    metavar="SECONDS",
+    default=120,
+    show_default=True,
+    help="How long to watch. The station carries on afterwards.",
+)
+@click.option("--yes", is_flag=True, help="Do not ask to confirm the members.")
+@station_option
+def start(
+    ground_key: Path,
+    leave_out: list[IPv4Address],
+    trust: list[IPv4Address],
+    allow_unsaved: bool,
+    wait: int,
+    yes: bool,
+    state_dir: Path,
+) -> None:
+    """Have the running ground station give every node a new key."""
+    request = {
+        "command": "rekey",
+        "secret": b64encode(keys.read_ground_secret(ground_key)).decode(),
+        "leave_out": [*map(int, leave_out)],
+        "trust": [*map(int, trust)],
+        "allow_unsaved": allow_unsaved,
+    }
+    members = _ask(state_dir, request)
+    click.echo(format_table([["Member", "Its own key"], *members.items()]), err=True)
+    if not yes:
+        click.confirm("Give the new key to these, and cut off all others?", abort=True, err=True)
+    _ask(state_dir, request | {"confirmed": members})
+    _watch(state_dir, time.monotonic() + wait)
+    click.echo(f"A node that was not a member needs a copy of {state_dir / keys.ROTATED_FILE}.")
+
+
+def _watch(state_dir: Path, deadline: float) -> None:
+    shown = None
+    while (rotation := _ask(state_dir, {"command": "keys"})["rotation"]) and not rotation["done"]:
+        if time.monotonic() >= deadline:
+            raise UserError(f"not finished, but the station carries on.\n{_progress(rotation)}")
+        if rotation["step"] != shown:
+            shown = rotation["step"]
+            click.echo(_progress(rotation | {"waiting": {}}), err=True)
+        time.sleep(POLL_EVERY_S)
+    if not rotation:
+        raise UserError("the station has restarted, or its key file has changed: start again")
+    click.echo(_progress(rotation))
+
+
+def _progress(rotation: dict[str, Any]) -> str:
+    if rotation["done"]:
+        return "Every member has the new key, and no other."
+    waiting = "".join(f"\n  waiting for {at}: {why}" for at, why in rotation["waiting"].items())
+    return f"Step {rotation['step']} of {len(STEPS)}: {rotation['doing']}{waiting}"
+
+
+def _ask(state_dir: Path, request: dict[str, Any]) -> Any:
+    with suppress(PermissionError):  # `ask` says so
+        if not (state_dir / SOCKET_NAME).exists():
+            raise UserError(
+                f"no ground station is listening in {state_dir}: "
+                "start `fanetd ground`, and give both commands the same --state-dir"
+            )
+    return ask(state_dir, request)
+
+
+@rekey.command()
+@station_option
+@json_option
+def status(state_dir: Path, as_json: bool) -> None:
+    """Show how far a change over the air has come."""
+    state = _ask(state_dir, {"command": "keys"})
+    if as_json:
+        click.echo(json.dumps(state))
+        return
+    click.echo(f"Keys, the one that seals first: {' '.join(state['keys'])}")
+    click.echo(_progress(state["rotation"]) if state["rotation"] else "No change is under way.")
+
+
+@rekey.command()
+@file_argument
+def add(key_file: Path) -> None:
+    """By hand, step 1: add a new key to KEY_FILE, to be accepted but not yet used."""
+    content = keys.read_swarm_file(key_file)
+    if len(content[keys.SWARM]) > 1:
+        raise UserError(f"{key_file} is in the middle of a change: use `switch` or `finish`")
+    _rewrite(key_file, content | {keys.SWARM: [*content[keys.SWARM], keys.new_key()]}, "switch")
+
+
+@rekey.command()
+@file_argument
+def switch(key_file: Path) -> None:
+    """By hand, step 2: seal with the new key, and still accept the old one."""
+    content = _read_changing(key_file)
+    *old, new = content[keys.SWARM]
+    _rewrite(key_file, content | {keys.SWARM: [new, *old]}, "finish")
+
+
+@rekey.command()
+@file_argument
+def finish(key_file: Path) -> None:
+    """By hand, step 3: keep only the key that seals. Before `switch`, this undoes `add`."""
+    content = _read_changing(key_file)
+    _rewrite(key_file, content | {keys.SWARM: content[keys.SWARM][:1]}, None)
+
+
+def _read_changing(key_file: Path) -> keys.KeyFile:
+    content = keys.read_swarm_file(key_file)
+    if len(content[keys.SWARM]) < 2:
+        raise UserError(f"{key_file} holds one key: begin with `fanetd rekey add`")
+    return content
+
+
+def _rewrite(key_file: Path, content: keys.KeyFile, next_step: str | None) -> None:
+    keys.write_key_file(key_file, content, replace=True)
+    ring = " ".join(map(fingerprint, content[keys.SWARM]))
+    click.echo(f"Keys, the one that seals first: {ring}")
+    then = f" Only then run `fanetd rekey {next_step}`." if next_step else ""
+    click.echo(f"Copy {key_file} to every node, and reload or restart each.{then}", err=True)

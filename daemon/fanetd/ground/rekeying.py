@@ -1,0 +1,65 @@
+"""What the ground station answers to `fanetd rekey`.
+
+The ground's secret key comes with the request, and is in memory only until the rotation ends.
+So neither the station's disk nor its control socket is enough to command the swarm.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from fanetd.core.wire.envelope import KEY_BYTES
+from fanetd.errors import UserError
+from fanetd.files import validate
+from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.membership import choose_members
+from fanetd.ground.logic.orders import fingerprint, ground_public_key
+from fanetd.ground.logic.picture import name
+from fanetd.ground.logic.rotation import STEPS
+from fanetd.keys import MAX_KEYS, Keyring
+
+Address = Annotated[int, Meta(ge=0, lt=2**32)]
+
+
+class _Request(Struct):
+    secret: Annotated[bytes, Meta(min_length=KEY_BYTES, max_length=KEY_BYTES)]
+    leave_out: set[Address]
+    trust: set[Address]
+    allow_unsaved: bool
+    confirmed: dict[str, str] | None = None
+
+
+class Rekeying:
+    def __init__(self, controller: Controller, keyring: Keyring, clock: Callable[[], float]):
+        self._controller, self._keyring, self._clock = controller, keyring, clock
+
+    def start(self, values: dict[str, Any]) -> dict[str, str]:
+        """Names the members and their keys. It starts only if exactly those were confirmed."""
+        request = validate(values, _Request, "the request")
+        if ground_public_key(request.secret) != self._keyring.ground_key:
+            raise UserError("the station's key file does not hold the public half of that key")
+        if len(self._controller.keys) >= MAX_KEYS:
+            raise UserError(f"the ring is at its limit of {MAX_KEYS} keys: change keys by hand")
+        members = choose_members(self._controller, request.leave_out, request.trust, self._clock())
+        named = {name(address): fingerprint(key) for address, key in sorted(members.items())}
+        if request.confirmed is not None:
+            if request.confirmed != named:
+                raise UserError("the members have changed since they were listed: try again")
+            if not self._keyring.store(self._controller.keys):
+                raise UserError("the station cannot save keys, and would lose the new one")
+            self._controller.rotate(members, request.secret, request.allow_unsaved)
+        return named
+
+    def describe(self, _: object = None) -> dict[str, Any]:
+        rotation = self._controller.rotation
+        return {
+            "keys": [*map(fingerprint, self._controller.keys)],
+            "rotation": rotation
+            and {
+                "step": rotation.step + 1,
+                "doing": STEPS[rotation.step],
+                "done": rotation.is_done,
+                "waiting": {name(at): why for at, why in sorted(rotation.waiting.items())},
+            },
+        }
