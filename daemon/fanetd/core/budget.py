@@ -10,6 +10,7 @@ ACK_S = 38e-6
 SMALL_SWARM = 10
 SMALL_SWARM_SHARE = 1.33e-3
 SHARE_PER_FURTHER_NODE = 0.05e-3
+FADING_SHARE = 0.4e-3
 LARGEST_SHARE = 8e-3
 SAVED_S = 4.0
 
@@ -32,11 +33,11 @@ class AirtimeBudget:
         self._balance = self.share * SAVED_S
         self._updated = now
 
-    def fit_swarm(self, nodes: int) -> None:
-        """A larger swarm has more to say in each hello."""
+    def fit(self, nodes: int, has_fading: bool) -> None:
+        """A larger swarm has more to say, and under fading it must be said more often."""
         if not self._fixed:
-            further = max(0, nodes - SMALL_SWARM)
-            self.share = min(LARGEST_SHARE, SMALL_SWARM_SHARE + further * SHARE_PER_FURTHER_NODE)
+            share = SMALL_SWARM_SHARE + max(0, nodes - SMALL_SWARM) * SHARE_PER_FURTHER_NODE
+            self.share = min(LARGEST_SHARE, share + FADING_SHARE * has_fading)
 
     def level(self, now: float) -> float:
         """1 when full, 0 when empty, and -1 at the limit of the overdraft."""

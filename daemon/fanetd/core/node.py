@@ -289,6 +289,8 @@ class Node:
     def _tidy(self, now: float) -> None:
         self._tidy_at = now + TIDY_EVERY_S
         self.radio.refit(now)
+        curve = self.radio.curve
+        self.budget.fit(len(self.routes) + 1, curve.known and not curve.has_hard_edge)
         for link in self.links.forget_departed(now):
             for destination in [each for each, via in self.routes.items() if via is link]:
                 self.set_route(destination, None)

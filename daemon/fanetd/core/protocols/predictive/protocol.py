@@ -28,7 +28,8 @@ FAILING, FAILING_INTERVAL_S = 0.3, 0.25
 SEEKING_INTERVAL_S = 0.12
 CUTS_THAT_HALVE_THE_INTERVAL = 0.01  # per link and second
 URGENT = 0.1
-REVIEW_DELAY_S = (0.002, 0.012)
+WORTH_REPEATING, REPEAT_AFTER_S = 0.6, 0.12
+REVIEW_DELAY_S = (0.002, 0.018)
 QUIET_S = 0.06  # after a review that found nothing, so that a storm of news costs little CPU
 FORGET_AFTER_S = 300.0
 TIDY_EVERY_S = 10.0
@@ -45,6 +46,7 @@ class Predictive(Protocol):
         self._announcer = Announcer()
         self._served: dict[int, list[int]] = {}
         self._missing = 0
+        self._repeat = False
         self._lost_at: dict[int, float] = {}
         self._tidy_at = 0.0
         self._quiet_until = 0.0
@@ -54,6 +56,7 @@ class Predictive(Protocol):
             self._tidy(now)
         plan = self._plan if self._plan and self._plan.time == now else self._make_plan(now)
         self._plan, self.deadline = None, inf
+        self._repeat = plan.change > WORTH_REPEATING
         if plan.change > URGENT:
             self._announcer.news = (self._announcer.news + 1) % 256
         changes = self._routes.commit(plan)
@@ -64,7 +67,9 @@ class Predictive(Protocol):
         return self._announcer.announce(plan, self._routes.roster, self._routes.own_place, room)
 
     def hello_interval(self, now: float) -> float:
-        """Hellos come faster while a next hop is faint, or about to fail."""
+        """Hellos come faster after big news, and while a next hop is faint or about to fail."""
+        if self._repeat:  # in case it was lost
+            return REPEAT_AFTER_S
         faintest = 1.0
         for link in self.node.links.live:
             if link.address in self._served:
@@ -86,7 +91,7 @@ class Predictive(Protocol):
     def on_hello(self, link: Link, payload: bytes, now: float) -> None:
         previous = self._adverts.get(link.address) if link.hellos_heard > 1 else None
         advert = unpack_advert(payload, previous)
-        if not previous and self._missing:
+        if link.hellos_heard <= 2:  # a new neighbour has nothing to lay an update over
             self._announcer.send_whole_next()
         grown = advert.roster != self._routes.roster.packed and self._enrol(advert)
         if link.address not in self._routes.roster.places:
@@ -148,7 +153,6 @@ class Predictive(Protocol):
 
     def _change_roster(self, addresses: set[int]) -> None:
         self._routes.change_roster(addresses)
-        self.node.budget.fit_swarm(len(addresses))
         self._plan = None
         self._announcer.send_whole_next()
         self._index_routes()
