@@ -1,7 +1,8 @@
 """Options and output that several commands share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,3 +17,9 @@ def format_table(rows: Sequence[Sequence[object]]) -> str:
     cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def format_records(columns: Mapping[str, str], records: Sequence[Mapping[str, Any]]) -> str:
+    """A table of the keys that `columns` gives for each heading."""
+    rows = [[record[key] for key in columns.values()] for record in records]
+    return format_table([list(columns), *rows])

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from fanetd.cli.common import format_table, json_option, state_dir_option
+from fanetd.cli.common import format_records, format_table, json_option, state_dir_option
+from fanetd.cli.peers import FORMATS
 from fanetd.host.control import ask
 
 _NEIGHBOUR_COLUMNS = {
@@ -12,6 +13,7 @@ _NEIGHBOUR_COLUMNS = {
     "Metres": "distance_m",
     "Hellos": "hello_delivery",
     "Data": "data_delivery",
+    "dBm": "signal_dbm",
     "Lasts (s)": "lifetime_s",
     "State": "state",
 }
@@ -20,39 +22,54 @@ _NEIGHBOUR_COLUMNS = {
 @click.command()
 @state_dir_option
 @json_option
-def status(state_dir: Path | None, as_json: bool) -> None:
+@click.option(
+    "--peers",
+    type=click.Choice(list(FORMATS)),
+    is_flag=False,
+    flag_value="plain",
+    help="Print only the reachable nodes, for this program's unicast set-up.",
+)
+def status(state_dir: Path | None, as_json: bool, peers: str | None) -> None:
     """Show a running router's neighbours and routes."""
     node = ask(state_dir, {"command": "status"})
-    if as_json:
+    if peers:
+        addresses = [route["destination"] for route in node["routes"]]
+        text = json.dumps(addresses) if as_json else FORMATS[peers](addresses)
+        click.echo(text, nl=bool(text))
+    elif as_json:
         click.echo(json.dumps(node))
-        return
-    neighbours = [[each[key] for key in _NEIGHBOUR_COLUMNS.values()] for each in node["neighbours"]]
-    routes = [
-        [
-            each["destination"],
-            "direct" if each["next_hop"] == each["destination"] else each["next_hop"],
+    else:
+        parts = [
+            format_table(_summary(node)),
+            "\n".join(f"Warning: {each}" for each in _warnings(node)),
+            format_records(_NEIGHBOUR_COLUMNS, node["neighbours"]),
+            format_table([["Destination", "Next hop"], *_routes(node)]),
         ]
-        for each in node["routes"]
-    ]
-    click.echo(format_table(_summary(node)))
-    click.echo("\n" + format_table([list(_NEIGHBOUR_COLUMNS), *neighbours]))
-    click.echo("\n" + format_table([["Destination", "Next hop"], *routes]))
+        click.echo("\n\n".join(filter(None, parts)))
 
 
-def _summary(node: dict[str, Any]) -> list[list[str]]:
+def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
     radio, position, autopilot = node["radio"], node["position"], node["autopilot"]
     ranges = f"hellos {radio['hello_range_m']} m, data {radio['data_range_m']} m"
     dropped = ", ".join(f"{count} {reason}" for reason, count in node["dropped"].items())
-    rows = [
-        [
-            "Node",
-            f"{node['address']} on {node['interface']} ({node['protocol']}, {node['policy']})",
-        ],
-        ["Position", "{:.6f}, {:.6f}, {:.0f} m".format(*position) if position else "none"],
-        ["Learned range", ranges if radio["hello_range_m"] else "none"],
-        ["Dropped frames", dropped or "none"],
-    ]
-    if autopilot:
-        heard = f"system {autopilot['system_id']}" if autopilot["connected"] else "not heard"
-        rows.insert(1, ["Autopilot", heard])
-    return rows
+    rows = {
+        "Node": f"{node['address']} on {node['interface']} ({node['protocol']}, {node['policy']})",
+        "Mode": node["observe_only"] and "observe only: these routes are not installed",
+        "Autopilot": autopilot
+        and (f"system {autopilot['system_id']}" if autopilot["connected"] else "not heard"),
+        "Position": "{:.6f}, {:.6f}, {:.0f} m".format(*position) if position else "none",
+        "Announces": ", ".join(node["announced"]),
+        "Learned range": ranges if radio["hello_range_m"] else "none",
+        "Dropped frames": dropped or "none",
+    }
+    return [(title, text) for title, text in rows.items() if text]
+
+
+def _warnings(node: dict[str, Any]) -> list[str]:
+    return [*node["warnings"], *(node["autopilot"]["warnings"] if node["autopilot"] else [])]
+
+
+def _routes(node: dict[str, Any]) -> list[tuple[str, str]]:
+    routes = [(each["destination"], each["next_hop"]) for each in node["routes"]]
+    routes += [(each["prefix"], each["next_hop"]) for each in node["prefixes"]]
+    return [(to, "direct" if next_hop == to else next_hop) for to, next_hop in routes]
