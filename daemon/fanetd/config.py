@@ -10,15 +10,21 @@ from msgspec import Meta, Struct
 from fanetd.core.settings import Routing
 from fanetd.errors import UserError
 from fanetd.files import read_toml, validate
-from fanetd.ground.settings import Mqtt
+from fanetd.ground.settings import Host, Mqtt, Port
+from fanetd.host.control import RUNTIME_FOLDER
 
 DEFAULT_PORT = 6737
 _PATH_KEYS = ("key_file", "state_dir")
 
 
+class Metrics(Struct, frozen=True, forbid_unknown_fields=True):
+    host: Host = "127.0.0.1"
+    port: Port = 9737
+
+
 class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: Literal[1] = 1
-    interface: Annotated[str, Meta(pattern=r"^[^/\s]{1,15}$")]
+    interface: Annotated[str, Meta(pattern=r"^[^/\s]{1,15}\Z")]
     key_file: str
     mavlink: str | None = None
     system_id: Annotated[int, Meta(ge=1, le=255)] | None = None
@@ -33,11 +39,19 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     state_dir: str | None = None
     protocol: str = "predictive"
     policy: str = "formula"
-    port: Annotated[int, Meta(ge=1, le=65535)] = DEFAULT_PORT
+    port: Port = DEFAULT_PORT
     mesh: str | None = None
     station_counters: str | None = None
+    observe_only: bool = False
+    recorder_mb: Annotated[int, Meta(ge=0, le=4096)] = 64
+    metrics: Metrics | None = None
     routing: Routing = Routing()
     mqtt: Mqtt | None = None
+
+    @property
+    def runtime_folder(self) -> Path:
+        """For the control socket, and whatever else a reboot may take."""
+        return Path(self.state_dir or RUNTIME_FOLDER)
 
     @property
     def state_folder(self) -> Path | None:

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +33,26 @@ def _parse_position(_: click.Context, __: click.Parameter, text: str | None) -> 
 )
 @click.option("--mesh", metavar="PREFIX", help="The swarm's addresses.  [default: the interface's]")
 @click.option(
-    "--state-dir", metavar="DIR", help="Holds the control socket.  [default: /run/fanetd]"
+    "--state-dir", metavar="DIR", help="For the control socket, flight record and rotated keys."
 )
 @click.option("--protocol", metavar="NAME", help="[default: predictive]")
 @click.option("--policy", metavar="NAME", help="[default: formula]")
+@click.option(
+    "--observe-only/--no-observe-only",
+    default=None,
+    help="Choose routes but install none, while another router is in charge.",
+)
 @click.option("--config", type=Path, metavar="FILE", help="TOML. Flags override it.")
 def run(config: Path | None, **flags: Any) -> None:
-    """Run the router on this machine, until SIGTERM or Ctrl-C."""
+    """Run the router on this machine, until SIGTERM or Ctrl-C.
+
+    SIGUSR2 stops it for a restart and keeps the routes. SIGHUP reloads the key file.
+    """
     settings = load_config(config, flags)
+    # Signals wait for their handlers, or an early stop would leave the last process's routes.
+    signal.pthread_sigmask(
+        signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGINT, signal.SIGUSR2, signal.SIGHUP}
+    )
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("fanetd").setLevel(logging.INFO)
     from fanetd.daemon import Daemon

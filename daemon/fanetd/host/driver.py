@@ -1,63 +1,88 @@
 """Drives one core from the event loop."""
 
 import asyncio
+from collections.abc import Callable
 from math import inf
 
 from fanetd.core.links.counters import StationCounters
 from fanetd.core.node import Node
-from fanetd.core.outputs import Send
+from fanetd.core.outputs import Output, Pin, Send, SetRoute
 from fanetd.core.pacing import LONGEST_INTERVAL_S
-from fanetd.host.kernel import KernelTables
+from fanetd.host.inputs import Counted, Heard, Input, Stopped, TimerFired
 from fanetd.host.radio import RadioSocket
 
 
 class Driver:
     """After any input it does the same: carry out the outputs, and arm one timer."""
 
-    def __init__(self, node: Node, radio: RadioSocket, kernel: KernelTables) -> None:
+    def __init__(
+        self,
+        node: Node,
+        apply: Callable[[Node, Input], list[Output]],
+        radio: RadioSocket,
+        install: Callable[[SetRoute | Pin], None],
+    ) -> None:
         self.node = node
-        self._radio = radio
-        self._kernel = kernel
+        self.radio = radio
+        self.worst_lateness_s = 0.0
+        self._apply = apply
+        self._install = install
         self._loop = asyncio.get_running_loop()
+        self._ended: asyncio.Future[None] = self._loop.create_future()
         self._timer: asyncio.TimerHandle | None = None
         self._wake_at = inf
 
     async def run(self) -> None:
-        self._loop.add_reader(self._radio.fileno(), self._on_frames)
-        self._act()
+        """Raises whatever the core raises: without its timer it would only look alive."""
+        self._loop.add_reader(self.radio.fileno(), self._on_frames)
+        self._arm()
         try:
-            await self._loop.create_future()
+            await self._ended
         finally:
-            self._loop.remove_reader(self._radio.fileno())
+            self._loop.remove_reader(self.radio.fileno())
             if self._timer:
                 self._timer.cancel()
+
+    def stop(self, for_good: bool) -> None:
+        """Tell the neighbours, and send nothing after that."""
+        self._take(Stopped(self._loop.time(), for_good))
+        self._ended.cancel()
 
     def is_on_time(self) -> bool:
         """Whether the core's timer keeps firing."""
         return abs(self._wake_at - self._loop.time()) < LONGEST_INTERVAL_S * 1.5
 
     def on_counters(self, stations: list[StationCounters]) -> None:
-        self.node.on_counters(stations, self._loop.time())
-        self._act()
+        self._take(Counted(self._loop.time(), stations))
+        self._arm()
 
     def _on_frames(self) -> None:
-        for datagram, source in self._radio.receive():
-            self.node.receive(datagram, source, self._loop.time())
-        self._act()
+        for datagram, source in self.radio.receive():
+            self._take(Heard(self._loop.time(), datagram, source))
+        self._arm()
 
     def _on_timer(self) -> None:
-        now, self._wake_at = max(self._wake_at, self._loop.time()), inf
-        self.node.on_timer(now)
-        self._act()
+        due, self._wake_at = self._wake_at, inf
+        now = max(due, self._loop.time())
+        self.worst_lateness_s = max(self.worst_lateness_s, now - due)
+        self._take(TimerFired(now))
+        self._arm()
 
-    def _act(self) -> None:
-        for output in self.node.take_outputs():
-            if isinstance(output, Send):
-                self._radio.send(output.to, output.datagram)
-            else:
-                self._kernel.want(output)
+    def _take(self, event: Input) -> None:
+        if self._ended.done():
+            return
+        try:
+            for output in self._apply(self.node, event):
+                if isinstance(output, Send):
+                    self.radio.send(output.to, output.datagram)
+                else:
+                    self._install(output)
+        except Exception as error:
+            self._ended.set_exception(error)
+
+    def _arm(self) -> None:
         deadline = self.node.next_deadline()
-        if deadline != self._wake_at:
+        if deadline != self._wake_at and not self._ended.done():
             if self._timer:
                 self._timer.cancel()
             self._wake_at = deadline

@@ -1,5 +1,6 @@
 """Finds the mesh interface, and notices when it or our routes are changed by others."""
 
+import asyncio
 import socket
 import struct
 from ipaddress import IPv4Interface, IPv4Network
@@ -9,9 +10,11 @@ from pyroute2.netlink import rtnl
 
 from fanetd.core.node import Interface
 from fanetd.errors import UserError
-from fanetd.host.kernel import ROUTE_PROTOCOL
+from fanetd.host.netlink import ROUTE_PROTOCOL
 
 IFF_UP = 1
+RTMGRP_IPV4_NETCONF = 1 << 23
+SETTLE_S = 0.05
 SMALLEST_MTU = 1280
 # Message type and sender from the netlink header, then `rtm_protocol` if it is a route.
 _EVENT = struct.Struct("=4xH6xI5xB")
@@ -52,31 +55,42 @@ async def find_interface(
 
 
 class KernelEvents:
-    """Reads only headers: decoding each of our own route changes would double its cost."""
+    """Reads only headers: decoding each of our own route changes would cost more than making it."""
 
-    def __init__(self, own_port: int) -> None:
+    def __init__(self, own_port: int, all_routes: bool) -> None:
         self._own_port = own_port
+        self._all_routes = all_routes
+        self._changed = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
         self._socket = socket.socket(
             socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK, socket.NETLINK_ROUTE
         )
-        self._socket.bind((0, rtnl.RTMGRP_LINK | rtnl.RTMGRP_IPV4_IFADDR | rtnl.RTMGRP_IPV4_ROUTE))
+        groups = rtnl.RTMGRP_LINK | rtnl.RTMGRP_IPV4_IFADDR | rtnl.RTMGRP_IPV4_ROUTE
+        self._socket.bind((0, groups | RTMGRP_IPV4_NETCONF))
+        self._loop.add_reader(self._socket, self._read)
 
-    def fileno(self) -> int:
-        return self._socket.fileno()
+    async def wait(self) -> None:
+        """Returns when the kernel is worth another look."""
+        await self._changed.wait()
+        await asyncio.sleep(SETTLE_S)
+        self._changed.clear()
 
-    def any_concern_us(self) -> bool:
-        concerned = False
-        while True:
-            try:
-                kind, sender, protocol = _EVENT.unpack_from(self._socket.recv(65536))
-            except BlockingIOError:
-                return concerned
-            except OSError:
-                return True  # events were lost
-            if kind in (rtnl.RTM_NEWROUTE, rtnl.RTM_DELROUTE):
-                concerned |= protocol == ROUTE_PROTOCOL and sender != self._own_port
-            else:
-                concerned = True
+    def look_again_in(self, seconds: float) -> None:
+        self._loop.call_later(seconds, self._changed.set)
 
     def close(self) -> None:
+        self._loop.remove_reader(self._socket)
         self._socket.close()
+
+    def _read(self) -> None:
+        while True:
+            try:
+                kind, sender, protocol = _EVENT.unpack_from(self._socket.recv(_EVENT.size))
+            except BlockingIOError:
+                return
+            except OSError:
+                return self._changed.set()  # events were lost
+            is_route = kind in (rtnl.RTM_NEWROUTE, rtnl.RTM_DELROUTE)
+            matters = not is_route or protocol == ROUTE_PROTOCOL or self._all_routes
+            if matters and sender != self._own_port:
+                self._changed.set()

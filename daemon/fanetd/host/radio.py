@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fanetd.errors import UserError
 
 NETWORK_CONTROL = 0xC0  # DSCP CS6, which Wi-Fi sends ahead of user traffic
+FIRST_BAND = 6  # the same for Linux's own queues, which do not read the DSCP
 FRAMES_PER_WAKE = 64  # so that a flood cannot starve the timers
 RECEIVE_BUFFER_BYTES = 1 << 20
 
@@ -16,14 +17,15 @@ class RadioSocket:
         self.send_failures = 0
         self._port = port
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        self._socket.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, NETWORK_CONTROL)
         for option, value in (
+            (socket.SO_PRIORITY, FIRST_BAND),
             (socket.SO_BROADCAST, 1),
             # A probe must go straight to its neighbour, not along the route to it.
             (socket.SO_DONTROUTE, 1),
             (socket.SO_RCVBUF, RECEIVE_BUFFER_BYTES),
         ):
             self._socket.setsockopt(socket.SOL_SOCKET, option, value)
-        self._socket.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, NETWORK_CONTROL)
         try:
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, interface.encode())
             self._socket.bind(("", port))

@@ -4,9 +4,15 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
+from fanetd.errors import UserError
+from fanetd.files import write_atomically
+
 log = logging.getLogger(__name__)
 
 CONF = Path("/proc/sys/net/ipv4/conf")
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 def needed_settings(interface: str) -> dict[Path, str]:
@@ -23,34 +29,73 @@ def needed_settings(interface: str) -> dict[Path, str]:
     }
 
 
-class Sysctls:
-    def __init__(self) -> None:
-        self._originals: dict[Path, str] = {}
+class _Originals(msgspec.Struct):
+    boot: str
+    values: dict[str, str]
 
-    def apply(self, interface: str) -> None:
-        for path, value in (self._keep_filtering_elsewhere() | needed_settings(interface)).items():
+
+class Sysctls:
+    """Notes each original value in `folder`, so that a later process can put it back."""
+
+    def __init__(self, interface: str, folder: Path) -> None:
+        self.warnings: list[str] = []
+        self._interface = interface
+        self._file = folder / f"sysctls-{interface}.json"
+        self._originals = _Originals(_read(BOOT_ID), {})
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            noted = msgspec.json.decode(self._file.read_bytes(), type=_Originals)
+            if noted.boot == self._originals.boot:
+                self._originals = noted
+
+    def apply(self, also_forward_from: set[str]) -> None:
+        needed = _keep_filtering_elsewhere() | needed_settings(self._interface)
+        needed |= {CONF / name / "forwarding": "1" for name in also_forward_from}
+        wrong = {
+            path: now for path, value in needed.items() if (now := _read(path) or value) != value
+        }
+        self._note({str(path): value for path, value in wrong.items()})
+        warnings = []
+        for path in wrong:
             try:
-                if (current := path.read_text().strip()) != value:
-                    path.write_text(value)
-                    self._originals.setdefault(path, current)
+                path.write_text(needed[path])
             except OSError as error:
                 name = ".".join(path.parts[3:])
-                log.warning(
-                    "cannot set %s to %s (%s): set it yourself", name, value, error.strerror
+                warnings.append(
+                    f"cannot set {name} to {needed[path]} ({error.strerror}): set it yourself"
                 )
-
-    @staticmethod
-    def _keep_filtering_elsewhere() -> dict[Path, str]:
-        """Clearing `all.rp_filter` must not switch off the filter on other interfaces."""
-        everywhere = (CONF / "all" / "rp_filter").read_text().strip()
-        return {
-            path: everywhere
-            for path in CONF.glob("*/rp_filter")
-            if path.read_text().strip() < everywhere
-        }
+        for warning in warnings:
+            if warning not in self.warnings:
+                log.warning("%s", warning)
+        self.warnings = warnings
 
     def restore(self) -> None:
-        for path, value in reversed(self._originals.items()):
+        for path, value in reversed(self._originals.values.items()):
             with suppress(OSError):
-                path.write_text(value)
-        self._originals.clear()
+                Path(path).write_text(value)
+        self._originals.values.clear()
+        with suppress(OSError):
+            self._file.unlink()
+
+    def _note(self, values: dict[str, str]) -> None:
+        known = self._originals.values
+        if values.keys() <= known.keys():
+            return
+        known |= values | known
+        try:
+            write_atomically(self._file, msgspec.json.encode(self._originals))
+        except (UserError, OSError) as error:
+            log.warning("kernel settings cannot be put back after a restart: %s", error)
+
+
+def _keep_filtering_elsewhere() -> dict[Path, str]:
+    """Clearing `all.rp_filter` must not switch off the filter on other interfaces."""
+    everywhere = _read(CONF / "all" / "rp_filter")
+    return {path: everywhere for path in CONF.glob("*/rp_filter") if _read(path) < everywhere}
+
+
+def _read(path: Path) -> str:
+    """Empty if it has gone, as an interface may at any time."""
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""

@@ -1,0 +1,44 @@
+"""Whatever can happen to a core, as plain data, so that a flight can be recorded and replayed."""
+
+from msgspec import Struct
+
+from fanetd.core.links.counters import StationCounters
+from fanetd.core.node import LONGEST_PAUSE_S, Node
+from fanetd.core.outputs import Output
+
+
+class Heard(Struct, tag=0, array_like=True, gc=False):
+    now: float
+    datagram: bytes
+    source: int
+
+
+class TimerFired(Struct, tag=1, array_like=True, gc=False):
+    now: float
+
+
+class Counted(Struct, tag=2, array_like=True, gc=False):
+    now: float
+    stations: list[StationCounters]
+
+
+class Stopped(Struct, tag=3, array_like=True, gc=False):
+    now: float
+    for_good: bool
+
+
+Input = Heard | TimerFired | Counted | Stopped
+
+
+def apply_input(node: Node, event: Input) -> list[Output]:
+    if isinstance(event, Heard):
+        node.receive(event.datagram, event.source, event.now)
+    elif isinstance(event, TimerFired):
+        node.on_timer(event.now)
+    elif isinstance(event, Counted):
+        node.on_counters(event.stations, event.now)
+    elif event.for_good:
+        node.leave(event.now)
+    else:
+        node.pause(LONGEST_PAUSE_S, event.now)
+    return node.take_outputs()
