@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint programs
+.PHONY: demo test lint soak bench programs
 
 demo: .venv/lab
 	@tools/install-programs ip
@@ -16,8 +16,19 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# About 45 minutes.
+soak: .venv/dev programs
+	FANETD_SOAK=1 $(BIN)/pytest --numprocesses 2 -rP tests/soak
+	FANETD_FUZZ=1000000 $(BIN)/pytest --numprocesses 2 -k fuzz
+	$(BIN)/pytest -m slow
+
+# About two hours on two cores. TABLES="ns3 scale" measures only those.
+bench: .venv/lab
+	@tools/install-programs ip babeld bird batmand g++ ns3
+	$(BIN)/python -m benchmarks $(TABLES)
+
 programs:
-	@tools/install-programs ip ping iperf3 babeld bird batmand chromium mosquitto
+	@tools/install-programs ip ping pgrep iperf3 babeld bird batmand chromium mosquitto
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,44 @@
+"""Measures, and rewrites the tables in docs/benchmarks.md."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from benchmarks import lab, simulator
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+TABLES = {
+    "peers": lab.peers,
+    "stock": lab.stock,
+    "routing": lab.routing,
+    "misleading": lab.misleading,
+    "costs": lab.costs,
+    "agreement": lab.agreement,
+    "ardupilot": lab.ardupilot,
+    "ablation": simulator.ablation,
+    "ns3": simulator.against_ns3,
+    "scale": simulator.scale,
+}
+
+
+@click.command()
+@click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
+@click.option("--out", type=Path, default="results/bench", help="Keeps finished flights.")
+@click.option("--page", type=Path, default=PAGE, help="The page whose tables are rewritten.")
+def main(tables, out, page):
+    """Measure TABLES, or all of them. An interrupted run resumes."""
+    for name in tables or TABLES:
+        click.echo(f"Measuring {name}", err=True)
+        if rows := TABLES[name](out):
+            header, *body = [f"| {' | '.join(map(str, row))} |" for row in rows]
+            table = "\n".join([header, "|---" * len(rows[0]) + "|", *body])
+            click.echo(table)
+            marked = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+            page.write_text(marked.sub(rf"\g<1>{table}\n\g<2>", page.read_text()))
+
+
+main()
