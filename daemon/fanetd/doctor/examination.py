@@ -1,0 +1,43 @@
+"""Runs every check, in the order in which their faults are best mended."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fanetd.doctor import autopilot, host, interface, radio, rivals, running
+from fanetd.doctor.finding import Finding, Findings, fault
+from fanetd.doctor.firewall.check import check_firewall
+from fanetd.doctor.node import SERVICE_CONFIG, Node, ask_daemon, find_node
+from fanetd.errors import UserError
+
+CHECKS: dict[str, Callable[[Node], Findings]] = {
+    "key": host.check_key,
+    "capabilities": host.check_capabilities,
+    "interface": interface.check_interface,
+    "NetworkManager": radio.check_network_manager,
+    "radio": radio.check_radio,
+    "sysctls": host.check_sysctls,
+    "firewall": check_firewall,
+    "other routers": rivals.check_other_routers,
+    "autopilot": autopilot.check_autopilot,
+    "daemon": running.check_daemon,
+    "links": running.check_links,
+}
+
+
+def examine(path: Path | None, flags: dict[str, Any]) -> dict[str, list[Finding]]:
+    """The findings of each check that could be made."""
+    if not path and not any(flags.values()) and SERVICE_CONFIG.exists():
+        path = SERVICE_CONFIG
+    try:
+        node = find_node(path, flags)
+    except UserError as error:
+        mend = (
+            f"correct {path}" if path else "give the doctor the flags or --config of `fanetd run`"
+        )
+        found = {"configuration": [fault("configuration", error, mend)]}
+        if not (daemon := ask_daemon(flags["state_dir"])).is_absent:
+            found["daemon"] = list(running.check_answer(daemon))
+        return found
+    checks = {name: each for name, each in CHECKS.items() if name != "links" or node.daemon.status}
+    return {"configuration": []} | {name: list(check(node)) for name, check in checks.items()}
