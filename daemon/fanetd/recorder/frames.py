@@ -112,12 +112,12 @@ def _prefixes(packed: bytes) -> Description:
 
 
 def _routes(sections: Sections) -> Description:
-    """Only the default protocol's payload is understood."""
+    """Only the default protocol's payload is understood. An update holds only some routes."""
     if kinds.HELLO not in sections:
         return {}
     if sections.get(kinds.BEACON, b"")[:1] != bytes([_PREDICTIVE_TAG]):
         return {"payload": sections[kinds.HELLO].hex()}
-    offered = advert.unpack_advert(sections[kinds.HELLO])
+    offered = advert.unpack_advert(sections[kinds.HELLO], None)
     roster = [_text(address) for address in unpack_addresses(offered.roster)]
     columns = {to: offered.table[place :: len(roster)] for place, to in enumerate(roster)}
     routes = {
