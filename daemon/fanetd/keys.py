@@ -19,11 +19,12 @@ from fanetd.files import read_text
 log = logging.getLogger(__name__)
 
 SWARM = "fanetd-swarm-key-1"
+NEXT = "fanetd-next-key-1"
 GROUND_PUBLIC = "fanetd-ground-public-1"
 GROUND_SECRET = "fanetd-ground-secret-1"
 NODE_SECRET = "fanetd-node-secret-1"
 REPLACES = "fanetd-replaces-1"
-LABELS = (SWARM, GROUND_PUBLIC, GROUND_SECRET, NODE_SECRET, REPLACES)
+LABELS = (SWARM, NEXT, GROUND_PUBLIC, GROUND_SECRET, NODE_SECRET, REPLACES)
 
 MAX_KEYS = 8
 ROTATED_FILE = "rotated.key"
@@ -42,7 +43,11 @@ def write_key(path: Path) -> None:
 
 def read_keys(path: Path) -> list[bytes]:
     """The swarm keys in a file. The first seals, and any opens."""
-    return read_swarm_file(path)[SWARM]
+    return ring_of(read_swarm_file(path))
+
+
+def ring_of(content: KeyFile) -> list[bytes]:
+    return content[SWARM] + content[NEXT]
 
 
 def read_swarm_file(path: Path) -> KeyFile:
@@ -71,7 +76,7 @@ def read_key_file(path: Path) -> KeyFile:
         if label not in content or len(key) != KEY_BYTES:
             raise UserError(f"{path} is not a swarm key: make one with `fanetd keygen`")
         content[label].append(key)
-    if len(content[SWARM]) > MAX_KEYS:
+    if len(ring_of(content)) > MAX_KEYS:
         raise UserError(f"{path} holds more than the limit of {MAX_KEYS} swarm keys")
     _check_private(path)
     return content
@@ -143,10 +148,10 @@ class Keyring:
         content = read_swarm_file(self._key_file)
         self.ground_key = next(iter(content[GROUND_PUBLIC]), None)
         self._node_secrets = content[NODE_SECRET]
-        origin = hashlib.sha256(b"replaces" + b"".join(content[SWARM])).digest()
+        origin = hashlib.sha256(b"replaces" + b"".join(ring_of(content))).digest()
         if origin != self._origin:
             self._origin = origin
-            self.use(self._read_rotated() or content[SWARM], survives_reboot=True)
+            self.use(self._read_rotated() or ring_of(content), survives_reboot=True)
 
     def use(self, keys: list[bytes], survives_reboot: bool) -> None:
         self.keys, self.survives_reboot = keys, survives_reboot

@@ -131,7 +131,7 @@ def status(state_dir: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(state))
         return
-    click.echo(f"Keys, the one that seals first: {' '.join(state['keys'])}")
+    _show_ring(state["keys"])
     click.echo(_progress(state["rotation"]) if state["rotation"] else "No change is under way.")
 
 
@@ -139,39 +139,45 @@ def status(state_dir: Path, as_json: bool) -> None:
 @file_argument
 def add(key_file: Path) -> None:
     """By hand, step 1: add a new key to KEY_FILE, to be accepted but not yet used."""
-    content = keys.read_swarm_file(key_file)
-    if len(content[keys.SWARM]) > 1:
-        raise UserError(f"{key_file} is in the middle of a change: use `switch` or `finish`")
-    _rewrite(key_file, content | {keys.SWARM: [*content[keys.SWARM], keys.new_key()]}, "switch")
+    content = _read_for("add", key_file)
+    _rewrite(key_file, content | {keys.NEXT: [keys.new_key()]})
 
 
 @rekey.command()
 @file_argument
 def switch(key_file: Path) -> None:
     """By hand, step 2: seal with the new key, and still accept the old one."""
-    content = _read_changing(key_file)
-    *old, new = content[keys.SWARM]
-    _rewrite(key_file, content | {keys.SWARM: [new, *old]}, "finish")
+    content = _read_for("switch", key_file)
+    ring = content[keys.NEXT] + content[keys.SWARM]
+    _rewrite(key_file, content | {keys.SWARM: ring, keys.NEXT: []})
 
 
 @rekey.command()
 @file_argument
 def finish(key_file: Path) -> None:
-    """By hand, step 3: keep only the key that seals. Before `switch`, this undoes `add`."""
-    content = _read_changing(key_file)
-    _rewrite(key_file, content | {keys.SWARM: content[keys.SWARM][:1]}, None)
+    """By hand, step 3: forget the old key."""
+    content = _read_for("finish", key_file)
+    _rewrite(key_file, content | {keys.SWARM: content[keys.SWARM][:1]})
 
 
-def _read_changing(key_file: Path) -> keys.KeyFile:
+def _next_step(content: keys.KeyFile) -> str:
+    return "switch" if content[keys.NEXT] else "finish" if len(content[keys.SWARM]) > 1 else "add"
+
+
+def _read_for(step: str, key_file: Path) -> keys.KeyFile:
     content = keys.read_swarm_file(key_file)
-    if len(content[keys.SWARM]) < 2:
-        raise UserError(f"{key_file} holds one key: begin with `fanetd rekey add`")
+    if (due := _next_step(content)) != step:
+        raise UserError(f"the next step for {key_file} is `fanetd rekey {due}`")
     return content
 
 
-def _rewrite(key_file: Path, content: keys.KeyFile, next_step: str | None) -> None:
+def _rewrite(key_file: Path, content: keys.KeyFile) -> None:
     keys.write_key_file(key_file, content, replace=True)
-    ring = " ".join(map(fingerprint, content[keys.SWARM]))
-    click.echo(f"Keys, the one that seals first: {ring}")
-    then = f" Only then run `fanetd rekey {next_step}`." if next_step else ""
+    _show_ring([*map(fingerprint, keys.ring_of(content))])
+    due = _next_step(content)
+    then = "" if due == "add" else f" Only then run `fanetd rekey {due}`."
     click.echo(f"Copy {key_file} to every node, and reload or restart each.{then}", err=True)
+
+
+def _show_ring(fingerprints: list[str]) -> None:
+    click.echo(f"Keys, the one that seals first: {' '.join(fingerprints)}")

@@ -18,6 +18,8 @@ Mask = NDArray[np.bool_]
 HORIZON_S = 15
 AHEAD_S = np.arange(HORIZON_S + 1.0)
 USABLE_PERCENT = 50
+CLEARLY_BEYOND = 1.1
+UNSEEN_REACH = 1.1  # the longest link in use is seldom at the very limit
 WELL_INSIDE = 0.8  # nearer the edge, a missing link may only be a new one
 
 
@@ -56,10 +58,23 @@ def _reaches(nodes: dict[int, Sighting], distances: Array, reach: float) -> Arra
         ]
     )
     usable |= usable.T
+    reach = _with_retries(reach, distances, usable)
     listed_all = np.array([len(each.links) < MAX_LINKS for each in nodes.values()])
     blocked = (distances < WELL_INSIDE * reach) & (listed_all[:, None] | listed_all[None])
     missing = np.where(blocked | np.isnan(distances), 0.0, reach)
     return np.where(usable, np.fmax(reach, distances + 1), missing)
+
+
+def _with_retries(reach: float, distances: Array, usable: Mask) -> float:
+    """The learned range is for one attempt. Where the signal fades, retries carry far beyond it,
+    and the distance that best parts today's usable links from the rest shows how far.
+    """
+    beyond = distances > reach * CLEARLY_BEYOND
+    order = np.argsort(distances[beyond])
+    votes = np.where(usable[beyond][order], 1, -1).cumsum()
+    if not len(votes) or votes.max() <= 0:
+        return reach
+    return float(distances[beyond][order][votes.argmax()]) * UNSEEN_REACH
 
 
 def _spread(reached: Mask, links: Mask) -> Mask:
