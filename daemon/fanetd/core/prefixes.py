@@ -33,6 +33,12 @@ def _is_within(inner: Prefix, outer: Prefix) -> bool:
     return inner[1] >= outer[1] and (inner[0] ^ outer[0]) >> (32 - outer[1]) == 0
 
 
+def _covers(listed: Prefix, prefix: Prefix) -> bool:
+    """A default route stands only for itself. If accepting it meant accepting everything, a peer
+    could take the way to an ssh client or an LTE server with a more specific route."""
+    return prefix == listed or (listed[1] > 0 and _is_within(prefix, listed))
+
+
 @dataclass(slots=True)
 class _Record:
     edition: int
@@ -57,14 +63,9 @@ class Prefixes:
             self._records[address] = _Record(rng.randrange(1 << 16), self._own)
 
     def _accepts(self, prefix: Prefix) -> bool:
-        if _is_within(prefix, self._mesh) or any(_is_within(prefix, own) for own in self._own):
+        if _is_within(prefix, self._mesh) or any(_covers(own, prefix) for own in self._own):
             return False
-        # Accepting a default route is not accepting everything: that would let a peer take
-        # the way to an ssh client or an LTE server with a more specific one.
-        return any(
-            prefix == allowed or (allowed[1] and _is_within(prefix, allowed))
-            for allowed in self._accept
-        )
+        return any(_covers(allowed, prefix) for allowed in self._accept)
 
     def pack(self, room: int, now: float) -> bytes:
         """The records that are due, those that have waited longest first."""

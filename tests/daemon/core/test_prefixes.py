@@ -48,3 +48,9 @@ def test_a_restart_with_other_prefixes_replaces_the_old_ones(announce, boot):
     wires = line(["192.168.7.0/24"], ["192.168.0.0/16"])
     wires.nodes[2] = make_node(2, now=wires.now, boot=boot, announce=announce)
     assert installed(wires.run(10).nodes[0]) == dict.fromkeys(announce, 1)
+
+
+def test_a_node_with_the_uplink_still_accepts_payloads():
+    ground = make_node(0, announce=["0.0.0.0/0"], accept=["192.168.0.0/16", "0.0.0.0/0"])
+    Wires(ground, make_node(1, announce=["192.168.7.0/24", "0.0.0.0/0"])).run(3)
+    assert installed(ground) == {"192.168.7.0/24": 1}
