@@ -14,6 +14,7 @@ from fanetd.ground.logic.controller import Controller
 from fanetd.ground.logic.forecast import HORIZON_S
 from fanetd.ground.logic.reporter import Reporter
 from fanetd.ground.logic.roster import Roster
+from fanetd.ground.settings import REPORT_EVERY_S
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.sim.simulation import Simulation
 from fanetd_sitl.world.paths import best_delivery
@@ -36,7 +37,7 @@ class HostedGround:
         self.addresses = [host.node.address for host in self.sim.hosts]
         self.controller = Controller(keys, {self.addresses[self.ground]}, Roster({}), rng)
         self.reporters = [
-            Reporter(address, Ring(keys), rng.randbytes(32), 1.0, rng, 0.0)
+            Reporter(address, Ring(keys), rng.randbytes(32), REPORT_EVERY_S, rng, 0.0)
             for address in self.addresses
         ]
         self.sizes = []
@@ -46,7 +47,8 @@ class HostedGround:
         for now in range(1, int(self.sim.scenario.seconds)):
             self.sim.run_until(now)
             for index in range(len(self.reporters)):
-                self._converse(index, now)
+                if (now + index) % REPORT_EVERY_S == 0 or self.reporters[index].owes_greeting:
+                    self._converse(index, now)
             best = best_delivery(self.sim.snapshot.delivery[None])[0]
             self.truly_connected.append(best[:, self.ground] >= 0.5)
             cut_offs = self.controller.cut_offs(now)
@@ -110,4 +112,6 @@ def measure(base, seeds, seconds, **changes):
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        print(name, measure(name, range(1, 6), 600), flush=True)
+        # Under fading the swarm seldom loses a ground node in its middle.
+        corner = {"ground": [[60, 60, 2]]} if name == "urban" else {}
+        print(name, measure(name, range(1, 5), 600, **corner), flush=True)

@@ -76,7 +76,9 @@ class Connection:
     def _note(self, error: Exception) -> None:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        problem = f"no connection to the broker at {self._broker}: {plain_reason(error)}"
+        was_lost = self.problem is None and isinstance(error, aiomqtt.MqttError)
+        reason = "it was lost" if was_lost else plain_reason(error)
+        problem = f"no connection to the broker at {self._broker}: {reason}"
         if problem != self.problem:
             is_expected = isinstance(error, aiomqtt.MqttError | OSError | UnicodeError)
             log.warning("%s", problem, exc_info=None if is_expected else error)

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 UP, DOWN = "up", "down"  # topics are TOPIC/up/ADDRESS and TOPIC/down/ADDRESS
+REPORT_EVERY_S = 2.0
 
 Host = Annotated[str, Meta(pattern=r"^[\w:][\w.:-]{0,252}\Z")]
 Port = Annotated[int, Meta(ge=1, le=65535)]
@@ -30,5 +31,5 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class Mqtt(Broker, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    interval_s: Annotated[float, Meta(ge=0.2, le=60)] = 1.0
+    interval_s: Annotated[float, Meta(ge=0.2, le=60)] = REPORT_EVERY_S
     """Between a node's reports. A large swarm stretches it."""

@@ -75,9 +75,12 @@ class _Uplink:
     async def _listen(self, session: "Session", reporter: Reporter) -> None:
         while True:
             _, payload = await session.receive()
+            logged = set(reporter.refused)
             if keys := reporter.receive(payload, self._clock()):
                 self._keyring.use(keys, await asyncio.to_thread(self._keyring.store, keys))
                 log.info("the ground has set the swarm keys: %s", " ".join(map(fingerprint, keys)))
+            for reason in reporter.refused.keys() - logged:
+                log.warning("refused a message from the broker: %s", reason)
             if keys or reporter.owes_greeting:
                 self._is_awaited.set()
             await asyncio.sleep(1 / MOST_HEARD_PER_S)

@@ -12,7 +12,7 @@ from fanetd.ground.logic import orders
 from fanetd.ground.logic.channel import GROUND, MAX_MESSAGE_BYTES, Channel
 from fanetd.ground.logic.report import PATH_S, KeyReport, make_report
 
-SWARM_REPORTS_PER_S = 15
+SWARM_REPORTS_PER_S = 10
 TICKET_LIFE_S = 5.0
 INTRODUCE_EVERY = 16
 

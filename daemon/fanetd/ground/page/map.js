@@ -16,6 +16,15 @@ export function condition(node) {
   return node.stale ? "stale" : node.cut_off_in_s === null ? "" : "at-risk";
 }
 
+// A dense swarm has many spare links. Those that routes from the ground use stand out, as do
+// those of a node that is chosen or at risk.
+function importance(nodes, chosen) {
+  const used = new Set(nodes.map((node) => `${node.route?.slice(-2).sort()}`));
+  const watched = nodes.filter((node) => node.address === chosen || condition(node) === "at-risk");
+  return ({ ends }) =>
+    used.has(`${[...ends].sort()}`) || watched.some((node) => ends.includes(node.address));
+}
+
 export class SwarmMap {
   #svg;
   #origin;
@@ -37,7 +46,8 @@ export class SwarmMap {
     const at = new Map(placed.map((node) => [node.address, this.#pixels(node.position)]));
     this.#drawGrid(width, height);
     this.#drawRoute(swarm.nodes.find((node) => node.address === chosen)?.route ?? [], at);
-    for (const link of swarm.links) this.#drawLink(link, at);
+    const matters = importance(swarm.nodes, chosen);
+    for (const link of swarm.links) this.#drawLink(link, at, matters(link));
     for (const node of placed) this.#drawPath(node);
     const short = new Set(placed.map((node) => node.address.replace(/\d+$/, ""))).size === 1;
     for (const node of placed) this.#drawNode(node, node.address === chosen, short);
@@ -89,16 +99,16 @@ export class SwarmMap {
     if (points.length > 1) shape(this.#svg, "polyline", { class: "route", points: points.join(" ") });
   }
 
-  #drawLink(link, at) {
+  #drawLink(link, at, matters) {
     if (!link.ends.every((end) => at.has(end))) return;
     const [[x1, y1], [x2, y2]] = link.ends.map((end) => at.get(end));
     const quality = link.delivery >= 0.95 ? "good" : link.delivery >= 0.5 ? "fair" : "poor";
     const ending = link.lifetime_s !== null && link.lifetime_s <= ENDING_S;
-    const kind = `link ${quality} ${ending ? "ending" : ""}`;
+    const kind = `link ${quality} ${ending ? "ending" : ""} ${matters ? "" : "spare"}`;
     const line = shape(this.#svg, "line", { class: kind, x1, y1, x2, y2 });
     const life = link.lifetime_s === null ? "" : `, ${link.lifetime_s} s left`;
     shape(line, "title", {}, `${link.ends.join(" – ")}: ${link.state}, ${Math.round(link.delivery * 100)}%${life}`);
-    if (ending && link.lifetime_s) {
+    if (matters && ending && link.lifetime_s) {
       const middle = { class: "life", x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 3 };
       shape(this.#svg, "text", middle, `${link.lifetime_s} s`);
     }
@@ -129,6 +139,6 @@ export class SwarmMap {
       shape(group, "circle", { class: "mark", r: 7 });
     }
     const name = short ? node.address.match(/\.\d+$/)[0] : node.address;
-    shape(group, "text", { y: -20 }, node.stale ? `${name} · ${Math.round(node.age_s)} s ago` : name);
+    shape(group, "text", { y: node.is_ground ? 25 : -20 }, node.stale ? `${name} · ${Math.round(node.age_s)} s ago` : name);
   }
 }
