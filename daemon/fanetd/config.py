@@ -14,7 +14,12 @@ from fanetd.ground.settings import Host, Mqtt, Port
 from fanetd.host.control import RUNTIME_FOLDER
 
 DEFAULT_PORT = 6737
-_PATH_KEYS = ("key_file", "state_dir")
+_PATH_KEYS = ("key_file", "state_dir", "station_counters")
+_SOURCES_OF_POSITION = {"mavlink", "position"}
+# For the required keys, so that the flags and the file can each be checked alone.
+_PLACEHOLDERS = {"interface": "none", "key_file": "none"}
+
+FileName = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
 
 
 class Metrics(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,7 +30,7 @@ class Metrics(Struct, frozen=True, forbid_unknown_fields=True):
 class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: Literal[1] = 1
     interface: Annotated[str, Meta(pattern=r"^[^/\s]{1,15}\Z")]
-    key_file: str
+    key_file: FileName
     mavlink: str | None = None
     system_id: Annotated[int, Meta(ge=1, le=255)] | None = None
     position: (
@@ -36,12 +41,12 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         ]
         | None
     ) = None
-    state_dir: str | None = None
+    state_dir: FileName | None = None
     protocol: str = "predictive"
     policy: str = "formula"
     port: Port = DEFAULT_PORT
     mesh: str | None = None
-    station_counters: str | None = None
+    station_counters: FileName | None = None
     observe_only: bool = False
     recorder_mb: Annotated[int, Meta(ge=0, le=4096)] = 64
     metrics: Metrics | None = None
@@ -74,8 +79,13 @@ def load_config(path: Path | None, flags: dict[str, Any]) -> Config:
     for key in _PATH_KEYS:
         if path and isinstance(values.get(key), str):
             values[key] = str(path.parent / values[key])
-    values |= {key: value for key, value in flags.items() if value is not None}
-    for key in ("interface", "key_file"):
-        if key not in values and values.keys() <= set(Config.__struct_fields__):
+    flags = {key: value for key, value in flags.items() if value is not None}
+    validate(_PLACEHOLDERS | flags, Config, "the command line")
+    if flags.keys() & _SOURCES_OF_POSITION:
+        values = {key: values[key] for key in values if key not in _SOURCES_OF_POSITION}
+    values |= flags
+    config = validate(_PLACEHOLDERS | values, Config, path)
+    for key in _PLACEHOLDERS:
+        if key not in values:
             raise UserError(f"give --{key.replace('_', '-')}, or `{key}` in the configuration")
-    return validate(values, Config, path or "the command line")
+    return config

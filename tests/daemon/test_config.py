@@ -1,0 +1,84 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from fanetd.cli.run import run
+from fanetd.config import Config, Metrics, load_config
+from fanetd.core.settings import Routing
+from fanetd.errors import UserError
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+BASE = 'interface = "wlan0"\nkey_file = "swarm.key"\n'
+
+
+def load(tmp_path, text, *flags):
+    """As `fanetd run` does, without running."""
+    (path := tmp_path / "fanetd.toml").write_text(text)
+    given = run.make_context("run", [*flags]).params
+    del given["config"]
+    return load_config(path, given)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("intreface = 'x'", "no key `intreface`"),
+        ("port = 70000", "`port`"),
+        ("port = '6737'", "`port`"),
+        ("version = 2", "`version`"),
+        ("mesh = '10.77.0.1/24'", "`mesh`"),
+        ("position = [91, 0, 0]", "`position[0]`"),
+        ("position = [nan, 0, 0]", "`position[0]`"),
+        ("position = [1, 2, 3]\nmavlink = 'udpin:127.0.0.1:1'", "`position` or `mavlink`"),
+        ("observe_only = 'yes'", "`observe_only`"),
+        ("recorder_mb = -1", "`recorder_mb`"),
+        ("state_dir = 5", "`state_dir`"),
+        ('state_dir = "a\\u0000"', "`state_dir`"),
+        ("[metrics]\nhost = ''", "`metrics.host`"),
+        ("[routing]\nlook_ahead = 1", "no key `look_ahead`"),
+        ("[routing]\nlook_ahead_s = 11", "`routing.look_ahead_s`"),
+        ("[routing]\naccept = ['10.0.0.1/8']", "`accept`"),
+        ("[mqtt]\nport = 1", "`host`"),
+        ("port = ", "line 3"),
+    ],
+)
+def test_a_wrong_key_or_value_is_refused_by_name(tmp_path, line, named):
+    with pytest.raises(UserError, match=re.escape(named)):
+        load(tmp_path, BASE + line + "\n")
+
+
+def test_flags_override_the_file_and_absent_flags_do_not(tmp_path):
+    text = BASE + "observe_only = true\nsystem_id = 3\nmavlink = 'tcp:127.0.0.1:5760'"
+    assert load(tmp_path, text).observe_only
+    config = load(tmp_path, text, "--interface=wlan1", "--no-observe-only", "--position=1,2,3")
+    assert (config.interface, config.observe_only, config.system_id) == ("wlan1", False, 3)
+    assert (config.position, config.mavlink) == ((1, 2, 3), None)
+
+
+def test_a_wrong_flag_is_not_blamed_on_the_file(tmp_path):
+    with pytest.raises(UserError, match=r"^the command line: .*`system_id`"):
+        load(tmp_path, BASE, "--system-id=300")
+
+
+def test_paths_in_a_file_are_relative_to_it_and_those_in_flags_are_not(tmp_path):
+    assert load(tmp_path, BASE).key_file == str(tmp_path / "swarm.key")
+    assert load(tmp_path, BASE, "--key-file=other.key").key_file == "other.key"
+
+
+def test_under_systemd_state_and_the_socket_go_to_its_two_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("STATE_DIRECTORY", "/var/lib/fanetd")
+    config = load(tmp_path, BASE)
+    assert (config.state_folder, config.runtime_folder) == (
+        Path("/var/lib/fanetd"),
+        Path("/run/fanetd"),
+    )
+    config = load(tmp_path, BASE, "--state-dir=/data")
+    assert config.state_folder == config.runtime_folder == Path("/data")
+
+
+def test_the_manual_has_every_key_and_flag_and_its_example_loads(tmp_path):
+    keys = [key for table in (Config, Routing, Metrics) for key in table.__struct_fields__]
+    assert [key for key in keys if not re.search(rf"`\[?{key}\]?`", MANUAL)] == []
+    assert [flag for each in run.params for flag in each.opts if f"`{flag}" not in MANUAL] == []
+    assert load(tmp_path, re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]).routing.accept
