@@ -9,7 +9,7 @@ from contextlib import suppress
 
 FANETD = (sys.executable, "-m", "fanetd")
 QUIET = {"traffic": {"flows": []}}
-PAIR = {"motion": {"positions": [[0, 0, 50], [100, 0, 50]]}, **QUIET}
+TRIANGLE = {"motion": {"positions": [[0, 0, 50], [100, 0, 50], [50, 80, 50]]}, **QUIET}
 TRIO = {"motion": {"positions": [[0, 0, 50], [180, 0, 50], [360, 0, 50]]}, **QUIET}
 
 
@@ -47,7 +47,7 @@ class Stream:
         self.sent = 0
         self.arrivals = {}
         self._sender, self._receiver = source.socket(), sink.socket()
-        self._receiver.bind(("", port))
+        self._receiver.bind((to or sink.address, port))
         self._to, self._gap = (to or sink.address, port), 1 / per_second
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run)

@@ -92,6 +92,8 @@ class Router:
         node = describe_node(driver.node, now)
         return node | {
             "policy": self._config.policy,
+            "port": self._config.port,
+            "mesh": str(driver.node.interface.mesh),
             "observe_only": self._config.observe_only,
             "announced": self._config.routing.announce,
             "send_failures": driver.radio.send_failures,

@@ -26,6 +26,8 @@ def needed_settings(interface: str) -> dict[Path, str]:
         # A new neighbour has no route yet, and paths need not be symmetric.
         CONF / interface / "rp_filter": "0",
         CONF / "all" / "rp_filter": "0",
+        # Or the kernel would hide the hellos of a clone that has our own address.
+        CONF / interface / "accept_local": "1",
     }
 
 
