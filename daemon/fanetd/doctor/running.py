@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from fanetd.core.status import ONE_WAY
 from fanetd.doctor.finding import Findings, fault, note
 from fanetd.doctor.node import Daemon, Node, ask_daemon
 from fanetd.doctor.programs import output_of
@@ -68,7 +69,7 @@ def check_links(node: Node) -> Findings:
 
 def _check_neighbour(neighbour: dict[str, Any]) -> Findings:
     address, state = neighbour["address"], neighbour["state"]
-    if state.startswith("one-way"):
+    if state == ONE_WAY:
         yield fault(
             "one-way-link",
             f"we hear {address}, but it does not hear us",

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 pytestmark = pytest.mark.needs("ip")
@@ -57,6 +59,19 @@ def test_a_user_without_rights_is_told_which_are_missing(faults_after):
     script = "touch port; chmod 0 port; echo \"mavlink = '$PWD/port'\" >> fanetd.toml"
     faults = faults_after(script, "setpriv --bounding-set=-all --inh-caps=-all doctor")
     assert list(faults) == ["capability", "serial-forbidden"]
+
+
+def test_what_could_not_be_checked_is_noted(machine):
+    done = machine("setpriv --bounding-set=-all --inh-caps=-all doctor --json")
+    notes = [
+        each["name"] for each in json.loads(done.stdout)["findings"] if each["level"] == "note"
+    ]
+    assert notes == ["firewall-unchecked", "no-position", "not-running"]
+
+
+def test_an_observer_expects_another_router(faults_after):
+    script = RIVAL.format("wlan0") + "\nip route add 10.77.0.9 via 10.77.0.2 proto babel"
+    assert faults_after(script, "doctor --observe-only") == {}
 
 
 def test_it_changes_nothing_and_prints_how_to_mend(machine):

@@ -1,4 +1,4 @@
-"""No test machine has a radio or batman-adv, so these give the checks the kernel's messages."""
+"""These need no radio. tests/systemd/test_on_arm.py puts the same checks to a real kernel."""
 
 import pytest
 from pyroute2.netlink.rtnl.ifinfmsg import ifinfmsg

@@ -6,7 +6,7 @@ import pytest
 
 from fanetd.core.wire import envelope
 from fanetd.doctor import running
-from fanetd.doctor.node import Daemon
+from fanetd.doctor.node import Daemon, Node
 from fanetd.keys import write_key
 
 pytestmark = pytest.mark.needs("ip")
@@ -86,3 +86,16 @@ def test_the_daemons_own_warnings_are_faults(tmp_path):
     warning = "two nodes have the address 10.77.0.2"
     (found,) = running.check_answer(Daemon(tmp_path, {"warnings": [warning]}, None))
     assert (found.level, found.problem) == ("fault", warning)
+
+
+@pytest.mark.parametrize("reason", [*running.DROPS, "replayed"])
+def test_a_growing_count_of_drops_is_a_fault_unless_healthy_meshes_have_it(monkeypatch, reason):
+    def daemon(count):
+        neighbours = [{"address": "10.77.0.2", "state": "drops large packets"}]
+        return Daemon(None, {"dropped": {reason: count}, "neighbours": neighbours}, None)
+
+    monkeypatch.setattr(running, "WATCH_DROPS_S", 0)
+    monkeypatch.setattr(running, "ask_daemon", lambda _: daemon(6))
+    found = [(each.level, each.name) for each in running.check_links(Node(None, daemon(5), False))]
+    faults = [] if reason == "replayed" else [("fault", reason.replace("_", "-"))]
+    assert found == [*faults, ("note", "poor-link")]
