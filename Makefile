@@ -16,19 +16,21 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# About 45 minutes.
+# About 45 minutes. The container and Arm tests need root.
 soak: .venv/dev programs
 	FANETD_SOAK=1 $(BIN)/pytest --numprocesses 2 -rP tests/soak
 	FANETD_FUZZ=1000000 $(BIN)/pytest --numprocesses 2 -k fuzz
+	@tools/install-programs debootstrap systemd-nspawn qemu-system-aarch64 cpio
 	$(BIN)/pytest -m slow
 
 # About two hours on two cores. TABLES="ns3 scale" measures only those.
 bench: .venv/lab
-	@tools/install-programs ip babeld bird batmand g++ ns3
+	@tools/install-programs ip babeld bird batmand g++ libns3-dev libgsl-dev
 	$(BIN)/python -m benchmarks $(TABLES)
 
 programs:
-	@tools/install-programs ip ping pgrep iperf3 babeld bird batmand chromium mosquitto
+	@tools/install-programs ip ping pgrep iperf3 babeld bird batmand chromium mosquitto \
+		gcc git nft iptables systemd-analyze
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
