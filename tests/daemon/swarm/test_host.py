@@ -1,6 +1,7 @@
 """What other programs and the hardware do to the host under a running daemon."""
 
 import shlex
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -21,6 +22,15 @@ time.time = lambda: next(years) * 3.15e7
 time.time_ns = lambda: int(time.time() * 1e9)
 from fanetd.cli import main
 main()
+"""
+FRAGILE_POLICY = """
+import os
+from fanetd.core.policies.formula import Formula
+
+class Fragile(Formula):
+    def score(self, candidates):
+        os.stat(__file__)
+        return super().score(candidates)
 """
 
 
@@ -158,6 +168,40 @@ def test_a_second_daemon_is_refused_and_harms_nothing(swarm):
     assert "Traceback" not in second.stderr
     assert host_state(relay) == before
     assert relay.status()["routes"]
+
+
+def test_a_fault_in_the_core_ends_the_daemon_and_keeps_the_routes(swarm, tmp_path):
+    relay = swarm[1]
+    (policy := tmp_path / "fragile.py").write_text(FRAGILE_POLICY)
+    with router_replaced(relay, "sh", "-c", f"exec {RUN} --policy={policy}:Fragile") as router:
+        swarm.wait_until(lambda: len(our_routes(relay)) == 4)
+        before = host_state(relay)
+        policy.unlink()
+        assert router.wait(30) == 1
+        assert host_state(relay) == before
+
+
+def test_a_service_that_fails_is_named_and_routing_goes_on(swarm):
+    relay = swarm[1]
+    script = f"(cat /run/fanetd.toml; echo '[metrics]') > /run/more.toml && exec {RUN}"
+    with relay.socket(kind=socket.SOCK_STREAM) as squatter:
+        squatter.bind(("127.0.0.1", 9737))
+        squatter.listen()
+        with router_replaced(relay, "sh", "-c", f"{script} --config=/run/more.toml"):
+            (warning,) = swarm.wait_until(lambda: relay.status()["warnings"])
+            assert "cannot listen on 127.0.0.1:9737" in warning
+            wait_for_relaying(swarm)
+
+
+@pytest.mark.parametrize("interface", ["mesh0", "absent0"])
+def test_the_watchdog_is_fed_while_routing_and_while_waiting(swarm, interface):
+    relay = swarm[1]
+    script = f"NOTIFY_SOCKET=@manager WATCHDOG_USEC=400000 exec {RUN} --interface={interface}"
+    with relay.socket(socket.AF_UNIX) as manager:
+        manager.bind("\0manager")
+        manager.settimeout(30)
+        with router_replaced(relay, "sh", "-c", script):
+            assert [manager.recv(64) for _ in range(10)] == [b"READY=1"] + [b"WATCHDOG=1"] * 9
 
 
 def test_a_wild_wall_clock_changes_no_route(swarm):

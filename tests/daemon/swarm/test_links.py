@@ -97,11 +97,12 @@ def test_hellos_keep_coming_with_a_full_queue_a_dead_broker_and_a_busy_processor
         broker.listen()
         swarm.wait_for_path(0, 1, 2)
         swarm.wait_until(lambda: "ESTAB" in relay.run("ss", "-tn").stdout)
-        before = unheard_hellos(relay, capture)
+        before, sent = unheard_hellos(relay, capture), relay.status()["hellos_sent"]
         spin = ("timeout", "4", "sh", "-c", "while :; do :; done")
         burners = [relay.start(*spin) for _ in range(min(4, os.cpu_count()))]
         blast(swarm[0], swarm[2].address, 5600, rate=400, size=1400, seconds=4).wait(60)
         assert unheard_hellos(relay, capture) - before <= 2
+        assert relay.status()["hellos_sent"] >= sent + 3
         assert re.search(r"backlog \S+ \d{3,}p", relay.run("tc", "-s", "qdisc").stdout)
         for burner in burners:
             burner.wait(60)
