@@ -6,9 +6,9 @@ Each runner yields (place in `jobs`, result) as flights finish.
 import multiprocessing
 import os
 import signal
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from math import sqrt
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
@@ -23,7 +23,7 @@ Finished = Iterator[tuple[int, Result]]
 LAB_TRIES = 3
 # Labs keep time only on a machine that is mostly idle.
 LAB_SHARE_OF_CORES = 0.45
-CORES_PER_PEER_NODE, CORES_PER_FANETD_NODE = 0.004, 0.014
+CORES_PER_PEER_NODE, CORES_PER_FANETD_NODE = 0.004, 0.009
 
 
 def count_cores() -> int:
@@ -55,12 +55,14 @@ def on_cluster(jobs: list[Job], scheduler: str) -> Finished:
 
 def _cores_needed(job: Job) -> float:
     per_node = CORES_PER_FANETD_NODE if job.router.is_fanetd else CORES_PER_PEER_NODE
-    return per_node * job.scenario.nodes
+    # Each node of a larger swarm hears more, and relays more.
+    return per_node * job.scenario.nodes * sqrt(job.scenario.nodes / 10)
 
 
 def in_labs(jobs: list[Job], at_once: int | None) -> Finished:
     """Labs start one at a time, since starting is what takes CPU. A late one flies again."""
-    waiting = deque((place, 1) for place in range(len(jobs)))
+    largest_first = sorted(range(len(jobs)), key=lambda place: -_cores_needed(jobs[place]))
+    waiting = [(place, 1) for place in largest_first]
     flying: set[int] = set()
     ended: SimpleQueue[tuple[int, int, Result | Exception]] = SimpleQueue()
     may_start = Event()
@@ -88,10 +90,11 @@ def in_labs(jobs: list[Job], at_once: int | None) -> Finished:
         return load <= LAB_SHARE_OF_CORES * count_cores()
 
     while waiting or flying:
-        if waiting and may_start.is_set() and has_room(waiting[0][0]):
+        if may_start.is_set() and (turn := next((t for t in waiting if has_room(t[0])), None)):
             may_start.clear()
-            flying.add(waiting[0][0])
-            Thread(target=fly, args=waiting.popleft(), daemon=True).start()
+            waiting.remove(turn)
+            flying.add(turn[0])
+            Thread(target=fly, args=turn, daemon=True).start()
         with suppress(Empty):
             place, attempt, outcome = ended.get(timeout=0.2)
             flying.remove(place)

@@ -91,7 +91,8 @@ def _configure_node(node: int, prepare_for_routing: bool) -> None:
     _set(IPV6 / INTERFACE / "router_solicitations", "0")
     if prepare_for_routing:
         for path, value in needed_settings(INTERFACE).items():
-            _set(path, value)
+            if path.name != "accept_local":  # only fanetd wants it, and it would prolong loops
+                _set(path, value)
     # Frames are copied between veths as bytes, so they need real checksums and real sizes.
     with socket.socket() as handle:
         switch_off = array("I", [ETHTOOL_SET_TX_CHECKSUM, 0])
