@@ -65,7 +65,7 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
     link.delivery, link.delivery_ahead = delivery, _ = present * trust, ahead * trust
     if delivery < LEAST_DELIVERY:
         # It remains a last resort while it is heard, or where links come and go all the time.
-        may_return = radio.cuts_per_s > OFTEN_CUT_PER_S and present > 0.3
+        may_return = radio.cuts_per_s > OFTEN_CUT_PER_S and present > 0.3 and link.cost < inf
         if (trust < 0.5 or link.missed > 1) and not may_return:
             link.cost = inf
             return

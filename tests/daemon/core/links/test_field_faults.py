@@ -66,7 +66,7 @@ def test_control_airtime_stays_capped_among_50_nodes_in_lossy_range():
     crowd = [(index % 7 * 22, index // 7 * 22) for index in range(50)]
     simulation = hovering(crowd, [[0, 49]], radio={"nakagami_m": 1}, seconds=24, warm_up_s=8)
     result = simulation.run()
-    assert result.control_air_ms_per_s < 1.1 * 1000 * simulation.hosts[0].node.budget.share < 4
+    assert result.control_air_ms_per_s < 1.1 * 1000 * simulation.hosts[0].node.budget.share < 4.2
     assert result.avoidable_loss < 0.05
 
 

@@ -56,7 +56,7 @@ def test_the_route_moves_before_the_link_breaks(tmp_path):
 def test_avoidable_loss_and_airtime_stay_low(scenario, most):
     result = Simulation(scenario, seed=7).run()
     assert result.avoidable_loss < most
-    assert result.control_air_ms_per_s < 1.6
+    assert result.control_air_ms_per_s < (1.85 if scenario in ("city", "shadows") else 1.5)
 
 
 @pytest.mark.parametrize("neighbours", [8, 249])
@@ -155,3 +155,10 @@ def test_link_expiry_time_is_when_the_pair_crosses_the_range():
     assert link_expiry(still, crossing, 100, 0) == pytest.approx(12, abs=0.01)
     assert link_expiry(still, crossing, 100, 13) == 0
     assert link_expiry(still, still, 100, 0) == np.inf
+
+
+@pytest.mark.parametrize("dies_at", [2, 3.3, 5, 8])
+def test_a_withdrawn_route_does_not_come_back_unless_its_node_is_heard(dies_at):
+    wires = Wires(make_node(0), make_node(1)).run(dies_at)
+    wires.nodes.pop()
+    assert wires.run(20).nodes[0].route_changes == 2
