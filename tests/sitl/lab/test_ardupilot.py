@@ -90,7 +90,7 @@ def test_a_ground_station_works_through_reroutes_and_its_silence_is_noticed(fly,
     assert swarm.path(FAR_DRONE, GROUND) == [FAR_DRONE, 3 - lost[0], 0, GROUND]
 
     swarm.mend(lost[0])
-    swarm.wait_for_path(lost[0], 0, GROUND)
+    swarm.wait_until(lambda: swarm.path(lost[0], GROUND) and swarm.path(GROUND, lost[0]))
 
     def read_item(seq):
         question = mavlink.MAVLink_mission_request_int_message(*FAR, seq)
@@ -105,6 +105,7 @@ def test_a_ground_station_works_through_reroutes_and_its_silence_is_noticed(fly,
     result = upload_mission(station, items, lambda: lost.append(take_away_the_relay(swarm)))
     assert (result, len(lost)) == (mavlink.MAV_MISSION_ACCEPTED, 2)
     assert read_item(39).altitude == 59
+    assert swarm.path(FAR_DRONE, GROUND) == [FAR_DRONE, 3 - lost[1], 0, GROUND]
 
     # The failsafe has not fired through all that, and fanetd does not keep it from firing now.
     assert mode_of_far_drone(station) == mavlink.COPTER_MODE_AUTO
