@@ -15,6 +15,7 @@ def test_faults_take_effect_and_end_and_show_in_the_scores(fly):
     swarm.wait_for_path(0, 1, 2, 3)
     assert "1.5" in (swarm[2].folder / "fanetd.toml").read_text()
 
+    swarm.wait_until(lambda: swarm.progress.generated)  # a cut in the warm-up is not scored
     swarm.cut(1, 2)
     swarm.wait_until(lambda: swarm.path(0, 3) is None)
     assert swarm.path(0, 1) == [0, 1]

@@ -17,13 +17,13 @@ def scores(result):
     return msgspec.to_builtins(result) | {"cpu_s": None}
 
 
-def test_the_same_seed_gives_the_same_result_in_any_process_and_in_steps():
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_the_same_seed_gives_the_same_result_in_any_process_and_in_steps(threads):
     stepped = Simulation("city", seed=3, seconds=40)
     for time in (0.37, 11, 11, 29.99):
         stepped.run_until(time)
-    command = fanetd_json(
-        "sim", "city", "--seed", 3, "--seconds", 40, env=os.environ | {"PYTHONHASHSEED": "5"}
-    )
+    environment = os.environ | {"PYTHONHASHSEED": threads, "OPENBLAS_NUM_THREADS": threads}
+    command = fanetd_json("sim", "city", "--seed", 3, "--seconds", 40, env=environment)
     assert scores(stepped.run()) == command | {"cpu_s": None}
     assert Simulation("city", seed=4, seconds=40).run().delivered != command["delivered"]
 

@@ -43,14 +43,19 @@ _LOG_PRIOR = 1.5 * (_SOFTNESS < 0.01) - 6 * np.minimum(_SAG, 0.2) - np.abs(_REAC
 _EVIDENCE_PER_SAMPLE = 0.5
 
 
-def _log_likelihoods() -> NDArray[np.float32]:
+def _exactly_summable(values: NDArray[np.floating]) -> NDArray[np.float64]:
+    """On a binary grid, so that a product is the same in whatever order BLAS adds it up."""
+    return np.rint(values * 4096, dtype=np.float64) / 4096
+
+
+def _log_likelihoods() -> NDArray[np.float64]:
     """Per offset of distance from reach and per shape: the log chance of a hit, of a miss."""
     offsets = np.arange(_DISTANCES[0] - _REACHES[-1], _DISTANCES[-1] - _REACHES[0] + 1)
     relative = np.exp(offsets / BINS_PER_E)[:, None]
     edge = np.vectorize(erfc)((relative - 1) / _SOFTNESS * SQRT_HALF) / 2
     chance = np.maximum((_TOP - _SAG * np.minimum(relative, 1) ** 2) * edge, 0.002)
-    logs = np.stack([np.log(chance), np.log1p(-chance)], 1, dtype=np.float32)
-    return logs.reshape(-1, len(_SOFTNESS))
+    logs = np.stack([np.log(chance), np.log1p(-chance)], 1)
+    return _exactly_summable(logs.reshape(-1, len(_SOFTNESS)))
 
 
 _KERNEL = _log_likelihoods()
@@ -111,8 +116,8 @@ class DeliveryCurve:
 
     def _fit(self, anchor: int) -> None:
         # Sliding the counts past fixed kernels tries every reach with one product.
-        padded = np.zeros((len(_DISTANCES) + 2 * _PADDING, 2), np.float32)
-        padded[_PADDING:-_PADDING] = self._counts[:, anchor + _DISTANCES].T
+        padded = np.zeros((len(_DISTANCES) + 2 * _PADDING, 2))
+        padded[_PADDING:-_PADDING] = _exactly_summable(self._counts[:, anchor + _DISTANCES].T)
         evidence = sliding_window_view(padded.ravel(), len(_KERNEL))[::2].copy() @ _KERNEL
         belief = evidence * _EVIDENCE_PER_SAMPLE + _LOG_PRIOR
         belief = np.exp(belief - belief.max())

@@ -145,7 +145,7 @@ class Gate:
         return 0, False
 
     def _trust(self, source: int, session: _Session) -> None:
-        # Only an echo of a later frame may replace this session, so that an earlier boot of
+        # Only an echo of a later frame may replace it, so that an earlier boot of
         # the same node cannot be played back in.
         session.proven_at = self._stamp
         self._sessions[source] = session
