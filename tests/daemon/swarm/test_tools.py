@@ -53,7 +53,7 @@ def ask(node, *words):
 def test_why_shows_both_relays_and_marks_the_kernels_choice(swarm):
     def both_offer():
         choice = json.loads(ask(swarm[0], "why", swarm[3].address, "--json").stdout)
-        return sum(each["score"] is not None for each in choice["candidates"]) == 2 and choice
+        return [each["hops"] for each in choice["candidates"]].count(2) == 2 and choice
 
     choice = swarm.wait_until(both_offer)
     offers = {each["address"]: each["hops"] for each in choice["candidates"]}
