@@ -19,11 +19,29 @@ def address(index):
     return FIRST_ADDRESS + index
 
 
-def make_node(index, now=0.0, keys=(KEY,), boot=0, radio=None, **routing):
+def make_node(
+    index,
+    now=0.0,
+    keys=(KEY,),
+    boot=0,
+    radio=None,
+    protocol=Predictive,
+    policy=Formula,
+    model=None,
+    **routing,
+):
     interface = Interface("mesh0", address(index), MESH, link_address(radio or index))
     rng = Random(f"{index} {boot} {radio}")
     return Node(
-        interface, list(keys), Predictive, Formula(), Tracker(), Routing(**routing), rng, now
+        interface,
+        list(keys),
+        protocol,
+        policy,
+        Tracker(),
+        Routing(**routing),
+        rng,
+        now,
+        model=model,
     )
 
 

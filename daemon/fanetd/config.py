@@ -5,7 +5,7 @@ from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from fanetd.core.settings import Routing
 from fanetd.errors import UserError
@@ -14,7 +14,7 @@ from fanetd.ground.settings import Host, Mqtt, Port
 from fanetd.host.control import RUNTIME_FOLDER
 
 DEFAULT_PORT = 6737
-_PATH_KEYS = ("key_file", "state_dir", "station_counters")
+_PATH_KEYS = ("key_file", "state_dir", "station_counters", "model")
 _SOURCES_OF_POSITION = {"mavlink", "position"}
 # For the required keys, so that the flags and the file can each be checked alone.
 _PLACEHOLDERS = {"interface": "none", "key_file": "none"}
@@ -43,7 +43,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     ) = None
     state_dir: FileName | None = None
     protocol: str = "predictive"
-    policy: str = "formula"
+    policy: str | None = None
+    model: FileName | None = None
     port: Port = DEFAULT_PORT
     mesh: str | None = None
     station_counters: FileName | None = None
@@ -63,6 +64,12 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """For what should survive a reboot. systemd names its own in the environment."""
         folder = self.state_dir or os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
         return Path(folder) if folder else None
+
+    @property
+    def core_settings(self) -> Routing:
+        """A node with a fixed position is the ground, unless it is told otherwise."""
+        is_ground = bool(self.position) if self.routing.ground is None else self.routing.ground
+        return structs.replace(self.routing, ground=is_ground)
 
     def __post_init__(self) -> None:
         if self.position and self.mavlink:

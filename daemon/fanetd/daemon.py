@@ -30,6 +30,7 @@ from fanetd.recorder.recorder import Recorder
 log = logging.getLogger(__name__)
 
 RETRY_SERVICE_S = 10.0
+READ_BATTERY_EVERY_S = 2.0
 
 Service = Callable[[], Awaitable[None]]
 
@@ -108,6 +109,7 @@ class Daemon:
         services: dict[str, Service] = {}
         if self._endpoint:
             services["the autopilot link"] = partial(self._follow_autopilot, self._endpoint)
+            services["the battery gauge"] = self._read_battery
         if config.metrics:
             services["the metrics server"] = partial(serve_metrics, config.metrics, status)
         if config.mqtt:
@@ -131,6 +133,11 @@ class Daemon:
         await asyncio.to_thread(importlib.import_module, "filterpy.kalman")
         gc.freeze()  # a full collection would otherwise walk all of scipy, and delay a hello
         await follow_autopilot(endpoint, self._telemetry)
+
+    async def _read_battery(self) -> None:
+        while True:
+            await asyncio.sleep(READ_BATTERY_EVERY_S)
+            self._router.note_battery(self._telemetry.battery)
 
     def _status(self) -> dict[str, Any]:
         now = self._loop.time()

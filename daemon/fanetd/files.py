@@ -15,15 +15,20 @@ T = TypeVar("T")
 MAX_TOML_BYTES = 1 << 20
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)
-        if len(content) > limit:
-            raise UserError(f"{path} is larger than the limit of {limit:,} bytes")
-        return content.decode("utf-8-sig")
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise UserError(f"{path} is larger than the limit of {limit:,} bytes")
+    return content
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
@@ -44,6 +49,13 @@ def validate(values: dict[str, Any], schema: type[T], source: object) -> T:
     except msgspec.ValidationError as error:
         message = str(error).replace("`$.", "`").replace("Object contains unknown field", "no key")
         raise UserError(f"{source}: {message}") from None
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot make {path}: {error.strerror}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

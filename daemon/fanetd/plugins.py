@@ -8,24 +8,42 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from msgspec import Struct
+
+from fanetd.core.model import ModelKind
 from fanetd.core.policies.base import Policy
+from fanetd.core.policies.formula import Formula
 from fanetd.core.protocols.base import Protocol
 from fanetd.errors import UserError
 
-PROTOCOLS = {"predictive": "fanetd.core.protocols.predictive.protocol:Predictive"}
-POLICIES = {"formula": "fanetd.core.policies.formula:Formula"}
+PROTOCOLS = {
+    "predictive": "fanetd.core.protocols.predictive.protocol:Predictive",
+}
 
 
-def load_protocol(name: str) -> type[Protocol]:
-    protocol: type[Protocol] = _load(name, "protocol", PROTOCOLS, Protocol)
+class Stack(Struct, frozen=True):
+    """A protocol with a policy that it can use."""
+
+    protocol: type[Protocol]
+    policy: type[Policy]
+    policy_name: str | None
+
+    @property
+    def model_kind(self) -> ModelKind | None:
+        return self.policy.model_kind or self.protocol.model_kind
+
+
+def load_stack(protocol_name: str, policy_name: str | None = None) -> Stack:
+    """Without a policy, it takes the protocol's default."""
+    protocol: type[Protocol] = _load(protocol_name, "protocol", PROTOCOLS, Protocol)
     if not isinstance(getattr(protocol, "name", None), str):
-        raise UserError(f"protocol {name} needs a class attribute `name`")
-    return protocol
-
-
-def load_policy(name: str) -> type[Policy]:
-    policy: type[Policy] = _load(name, "policy", POLICIES, Policy)
-    return policy
+        raise UserError(f"protocol {protocol_name} needs a class attribute `name`")
+    if not protocol.policies:
+        if policy_name:
+            raise UserError(f"{protocol_name} takes no policy")
+        return Stack(protocol, Formula, None)
+    policy_name = policy_name or next(iter(protocol.policies))
+    return Stack(protocol, _load(policy_name, "policy", protocol.policies, Policy), policy_name)
 
 
 def _load(name: str, kind: str, built_in: dict[str, str], base: type) -> Any:

@@ -3,36 +3,45 @@
 import inspect
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fanetd.errors import UserError
-from fanetd.plugins import PROTOCOLS, load_policy, load_protocol
+from fanetd.inference.loading import load_model, model_file
+from fanetd.plugins import PROTOCOLS, load_stack
 from fanetd_sitl.lab.peers import PEERS
 from fanetd_sitl.scoring.result import Engine
 
 ORACLE = "oracle"
-DEFAULT_PROTOCOL, DEFAULT_POLICY = "predictive", "formula"
+DEFAULT_PROTOCOL = "predictive"
 
 
 class Router(Struct, frozen=True):
     protocol: str = DEFAULT_PROTOCOL
     """A fanetd protocol, a peer or the oracle."""
-    policy: str = DEFAULT_POLICY
+    policy: str | None = None
+    """None for the protocol's default."""
+    model: str | None = None
+    """None for the shipped one."""
 
     def __str__(self) -> str:
-        return self.protocol if self.policy == DEFAULT_POLICY else f"{self.protocol}+{self.policy}"
+        policy, model = self.policy and f"+{self.policy}", self.model and f"@{self.model}"
+        return f"{self.protocol}{policy or ''}{model or ''}"
 
     @property
     def is_fanetd(self) -> bool:
         return self.protocol != ORACLE and self.protocol not in PEERS
 
 
-def choose_router(name: str, engine: Engine, policy: str | None = None) -> Router:
-    """Resolve PROTOCOL, PROTOCOL+POLICY, a peer or `oracle`, and check that it can run."""
+def choose_router(
+    name: str, engine: Engine, policy: str | None = None, model: str | Path | None = None
+) -> Router:
+    """Resolve PROTOCOL[+POLICY][@MODEL], a peer or `oracle`, and check that it can run."""
+    name, _, named_model = name.partition("@")
     protocol, _, named_policy = name.partition("+")
     router = Router(
         DEFAULT_PROTOCOL if protocol == "fanetd" else protocol,
-        policy or named_policy or DEFAULT_POLICY,
+        policy or named_policy or None,
+        str(model or named_model) or None,
     )
     if router.is_fanetd:
         if router.protocol not in PROTOCOLS and ":" not in router.protocol:
@@ -41,10 +50,15 @@ def choose_router(name: str, engine: Engine, policy: str | None = None) -> Route
                 f"no router is called {protocol!r}: choose {', '.join([*PROTOCOLS, *others])}, "
                 "or give your own protocol as FILE.py:Class or package.module:Class"
             )
-        load_protocol(router.protocol)
-        load_policy(router.policy)
-    elif router.policy != DEFAULT_POLICY:
-        raise UserError(f"{protocol} takes no policy")
+        stack = load_stack(router.protocol, router.policy)
+        if stack.model_kind:
+            load_model(stack.model_kind, router.model)
+        elif router.model:
+            raise UserError(f"{name} runs no model")
+        if router.policy == next(iter(stack.protocol.policies), None):
+            return structs.replace(router, policy=None)
+    elif router.policy or router.model:
+        raise UserError(f"{protocol} takes no policy and no model")
     elif protocol == ORACLE:
         if engine == "lab":
             raise UserError("the oracle runs only in the simulator")
@@ -56,8 +70,11 @@ def choose_router(name: str, engine: Engine, policy: str | None = None) -> Route
 
 
 def plugin_sources(router: Router) -> list[bytes]:
-    """The text of the modules that define this router's protocol and policy."""
+    """The text of the modules that define this router's protocol and policy, and its model."""
     if not router.is_fanetd:
         return []
-    classes = load_protocol(router.protocol), load_policy(router.policy)
-    return [Path(inspect.getfile(each)).read_bytes() for each in classes]
+    stack = load_stack(router.protocol, router.policy)
+    files = [Path(inspect.getfile(each)) for each in (stack.protocol, stack.policy)]
+    if stack.model_kind:
+        files.append(model_file(stack.model_kind, router.model))
+    return [file.read_bytes() for file in files]

@@ -1,18 +1,24 @@
 """What the simulator and the lab have in common: a world, its medium, traffic and scores."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 
 from fanetd.core.links.counters import StationCounters
+from fanetd.core.protocols.base import Role
 from fanetd_sitl.addressing import link_address
 from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.replay import Replay
 from fanetd_sitl.scoring.result import Engine, Result, avoidable_loss
 from fanetd_sitl.scoring.scorer import SETTLE_AFTER_S, Flow, Packet, Scorer
 from fanetd_sitl.world.agenda import Agenda
+from fanetd_sitl.world.batteries import Batteries
+from fanetd_sitl.world.channel import Array
 from fanetd_sitl.world.medium import Frame, Medium
 from fanetd_sitl.world.motion import TICK_S, Flight
 from fanetd_sitl.world.seeds import scalar_stream
 from fanetd_sitl.world.world import Snapshot, World
+
+TICKS_PER_DRAIN = round(1 / TICK_S)
 
 
 class Trial(ABC):
@@ -35,7 +41,13 @@ class Trial(ABC):
         self._period = 1 / scenario.traffic.packets_per_s
         self.scorer = Scorer(scenario.scored_from_s, self._period)
         self._snapshots = self.world.snapshots()
-        self._meters: list[tuple[float, int, float, float]] = []
+        self._meters: list[tuple[float, int, int, int, float, float]] = []
+        self.batteries = Batteries(scenario, seed)
+        self.relays: set[int] = set()
+        """The nodes that have passed on another's packet since the batteries were last drained."""
+        self._last_roles: list[Role | None] = [None] * scenario.nodes
+        self._role_changes: int | None = None
+        self._delivered_in_lifetime: int | None = None
 
         self.snapshot = next(self._snapshots)
         self.medium.set_power(self.snapshot.power)
@@ -62,16 +74,46 @@ class Trial(ABC):
     def _sense(self, snapshot: Snapshot, now: float) -> None:
         """Let the nodes' sensors see a new tick."""
 
+    def _roles(self) -> list[Role | None]:
+        """Each node's, where they can be seen."""
+        return []
+
+    def _on_drained(self, emptied: list[int], now: float) -> None:
+        """The batteries have new levels, and these drones have just run out."""
+        return
+
     def _tick(self, tick: int, now: float) -> None:
         if tick:
             self.snapshot = next(self._snapshots)
-            self.medium.set_power(self.snapshot.power)
+            if tick % TICKS_PER_DRAIN == 0:
+                self._drain_batteries(now)
+            self.medium.set_power(self._silence_empty(self.snapshot.power))
         self._sense(self.snapshot, now)
         self.scorer.settle(now)
         if self._replay:
             self._replay.observe(self.snapshot)
             self._replay.catch_up(now - SETTLE_AFTER_S, self.scorer, self.flows)
         self.agenda.at((tick + 1) * TICK_S, self._tick, tick + 1)
+
+    def _drain_batteries(self, now: float) -> None:
+        on_duty, self.relays = self.relays, set()
+        for node, role in enumerate(self._roles()):
+            if role:
+                if role != "member":
+                    on_duty.add(node)
+                has_changed = self._last_roles[node] not in (None, role)
+                is_scored = now >= self.scenario.scored_from_s
+                self._role_changes = (self._role_changes or 0) + (has_changed and is_scored)
+                self._last_roles[node] = role
+        flight_j, stations = self.snapshot.flight_energy_j, self.medium.stations
+        self._on_drained(self.batteries.drain(flight_j, stations, on_duty, now), now)
+        if self.batteries.lifetime_s and self._delivered_in_lifetime is None:
+            self._delivered_in_lifetime = self.scorer.total.delivered
+
+    def _silence_empty(self, links: Array) -> Array:
+        if empty := self.batteries.empty:
+            links[empty] = links[:, empty] = 0
+        return links
 
     def _generate(self, flow: Flow, now: float) -> None:
         if now < self.scenario.seconds:
@@ -86,26 +128,30 @@ class Trial(ABC):
             (
                 medium.control_airtime,
                 medium.data_transmissions,
-                sum(station.transmit_s for station in medium.stations),
+                sum(station.data_sent for station in medium.stations),
+                medium.broken_hops,
+                float(self.batteries.radio_j(medium.stations, now).sum()),
                 float(self.snapshot.flight_energy_j.sum()),
             )
         )
 
     def station_counters(self, node: int) -> list[StationCounters]:
+        station = self.medium.stations[node]
+        queued = Counter(frame.receiver for frame in station.queue)
         return [
             StationCounters(
-                link_address(peer), each.signal_dbm, each.sent, each.failed, each.retries
+                link_address(at), each.signal_dbm, each.sent, each.failed, each.retries, queued[at]
             )
-            for peer, each in self.medium.stations[node].peers.items()
+            for at, each in station.peers.items()
         ]
 
     def _result(self, engine: Engine, router: str) -> Result:
         scenario, scorer, total = self.scenario, self.scorer, self.scorer.total
-        control_s, transmissions, transmit_s, flight_j = (
+        control_s, transmissions, hops, broken_hops, radio_j, flight_j = (
             last - first for first, last in zip(*self._meters, strict=True)
         )
         node_seconds = scenario.nodes * (scenario.seconds - scenario.scored_from_s)
-        energy = scenario.energy
+        role_changes = self._role_changes
         return Result(
             engine=engine,
             scenario=scenario.name,
@@ -129,6 +175,9 @@ class Trial(ABC):
             mean_hops=scorer.hops / total.delivered if total.delivered else None,
             transmissions_per_delivery=transmissions / total.delivered if total.delivered else None,
             flight_energy_j=flight_j,
-            radio_energy_j=transmit_s * energy.transmit_w
-            + (node_seconds - transmit_s) * energy.listen_w,
+            radio_energy_j=radio_j,
+            link_breakage=broken_hops / max(1, hops),
+            role_changes_per_node=role_changes and role_changes / scenario.nodes,
+            lifetime_s=self.batteries.lifetime_s,
+            delivered_in_lifetime=self._delivered_in_lifetime,
         )

@@ -11,7 +11,7 @@ from fanetd.config import DEFAULT_PORT
 from fanetd.errors import UserError
 from fanetd.host.observing import observer_keys
 from fanetd.keys import read_keys
-from fanetd.plugins import load_policy, load_protocol
+from fanetd.plugins import load_stack
 from fanetd.recorder.frames import describe_frame
 from fanetd.recorder.pcap import CutShort, read_datagrams
 from fanetd.recorder.playback import Playback
@@ -34,10 +34,15 @@ Entry = dict[str, Any]
 )
 @click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, help="In a capture.")
 @click.option("--protocol", metavar="NAME", default="predictive", help="If your own was flown.")
-@click.option("--policy", metavar="NAME", default="formula", help="If your own was flown.")
+@click.option("--policy", metavar="NAME", help="If your own was flown.")
 @json_option
 def decode(
-    path: Path, key_files: tuple[Path, ...], port: int, protocol: str, policy: str, as_json: bool
+    path: Path,
+    key_files: tuple[Path, ...],
+    port: int,
+    protocol: str,
+    policy: str | None,
+    as_json: bool,
 ) -> None:
     """Read a packet capture or a flight record.
 
@@ -47,7 +52,8 @@ def decode(
     keys = [key for file in key_files for key in read_keys(file)]
     keys += observer_keys(keys)
     if path.is_dir() or is_segment(path):
-        plugins = {load_protocol(protocol).__module__, load_policy(policy).__module__}
+        stack = load_stack(protocol, policy)
+        plugins = {stack.protocol.__module__, stack.policy.__module__}
         _decode_record([Playback(each, keys, plugins) for each in _segments(path)], as_json)
     else:
         _print(_read_capture(path, port, keys), None if as_json else _frame_line)

@@ -36,7 +36,8 @@ def _parse_position(_: click.Context, __: click.Parameter, text: str | None) -> 
     "--state-dir", metavar="DIR", help="For the control socket, flight record and rotated keys."
 )
 @click.option("--protocol", metavar="NAME", help="[default: predictive]")
-@click.option("--policy", metavar="NAME", help="[default: formula]")
+@click.option("--policy", metavar="NAME", help="[default: the protocol's own]")
+@click.option("--model", metavar="FILE", help="Fly this model instead of the shipped one.")
 @click.option(
     "--observe-only/--no-observe-only",
     default=None,

@@ -52,8 +52,9 @@ def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
     radio, position, autopilot = node["radio"], node["position"], node["autopilot"]
     ranges = f"hellos {radio['hello_range_m']} m, data {radio['data_range_m']} m"
     dropped = ", ".join(f"{count} {reason}" for reason, count in node["dropped"].items())
+    stack = ", ".join(filter(None, [node["protocol"], node["policy"]]))
     rows = {
-        "Node": f"{node['address']} on {node['interface']} ({node['protocol']}, {node['policy']})",
+        "Node": f"{node['address']} on {node['interface']} ({stack})",
         "Mode": node["observe_only"] and "observe only: these routes are not installed",
         "Autopilot": autopilot
         and (f"system {autopilot['system_id']}" if autopilot["connected"] else "not heard"),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Network
 from math import inf
 from random import Random
+from typing import TypeVar
 
 from fanetd.core.budget import AirtimeBudget, broadcast_airtime, unicast_airtime
 from fanetd.core.clones import Clones
@@ -18,12 +19,15 @@ from fanetd.core.links.link import Link
 from fanetd.core.links.probes import Prober
 from fanetd.core.links.radio import RadioModel
 from fanetd.core.links.table import BEACON_FORMAT, LINK_ADDRESS_BYTES, LinkTable
+from fanetd.core.model import Model
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.outputs import Output, Pin, Send, SetRoute
 from fanetd.core.pacing import Pacer
 from fanetd.core.policies.base import Policy
 from fanetd.core.prefixes import Prefixes
 from fanetd.core.protocols.base import Protocol
+from fanetd.core.services.base import Service
+from fanetd.core.services.vitals import FULL_QUEUE_PACKETS, Vitals
 from fanetd.core.settings import Routing
 from fanetd.core.wire import envelope
 from fanetd.core.wire.gate import GREETING, Gate
@@ -49,7 +53,10 @@ TIDY_EVERY_S = 1.0
 LISTEN_S, LISTENING_INTERVAL_S = 1.5, 0.15
 LONGEST_PAUSE_S = 10.0
 LAST_WORDS_REPEATED = 3
+SERVICE_SHARES = 8  # a service may fill one of this many parts of a hello
 KEPT_FREE_BYTES = 2 * GREETING.size + 3 * SECTION_HEADER + BEACON_FORMAT.size
+
+S = TypeVar("S", bound=Service)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +75,13 @@ class Node:
         interface: Interface,
         swarm_keys: list[bytes],
         protocol: type[Protocol],
-        policy: Policy,
+        policy: type[Policy],
         tracker: Tracker,
         settings: Routing,
         rng: Random,
         now: float,
         resuming: bool = False,
+        model: Model | None = None,
     ) -> None:
         """`rng` draws the boot id, so on an aircraft it needs a long, secret, fresh seed.
 
@@ -82,12 +90,12 @@ class Node:
         """
         self.interface = interface
         self.address = interface.address
-        self.policy = policy
+        self.model = model
         self.settings = settings
         self.rng = rng
         self.tracker = tracker
         self.radio = RadioModel(settings.assumed_range_m)
-        self.budget = AirtimeBudget(settings.airtime_ms_per_s, now)
+        self.budget = AirtimeBudget(settings.airtime_ms_per_s or protocol.airtime_ms_per_s, now)
         self.routes: dict[int, Link] = {}
         self.prefixes = Prefixes(
             self.address, interface.mesh, list(settings.announce), list(settings.accept), rng
@@ -102,7 +110,9 @@ class Node:
         self._last_host = int(interface.mesh.broadcast_address) - 1
         self._pacer = Pacer(self.budget, rng, now)
         self.gate = Gate(swarm_keys, self.address, rng, now)
-        self._prober = Prober(self.radio, self.budget, self._room - SECTION_HEADER, self._send)
+        self._prober = Prober(
+            self.radio, self.budget, self._room - SECTION_HEADER, self._send, protocol.probes_links
+        )
         protocol_tag = zlib.crc32(protocol.name.encode()) % 256
         self.links = LinkTable(interface.name, self.address, protocol_tag, self.radio, self._prober)
         self._pinned: dict[int, bytes] = {}
@@ -110,6 +120,11 @@ class Node:
         self._routes_changed = False
         self._tidy_at = -inf
         self._listen_until = now + LISTEN_S if resuming else -inf
+        self._services: list[Service] = []
+        self.vitals = Vitals(self)
+        if protocol.reads_vitals or policy.reads_vitals:
+            self.add_service(self.vitals)
+        self.policy = policy(self)
         self.protocol = protocol(self)
 
     # What the host calls.
@@ -145,7 +160,12 @@ class Node:
         for _ in range(LAST_WORDS_REPEATED):
             self._send({FAREWELL: b""}, None, now)
 
+    def on_battery(self, level: float | None) -> None:
+        self.vitals.battery = 1.0 if level is None else level
+
     def on_counters(self, stations: list[StationCounters], now: float) -> None:
+        queued = sum([station.queued for station in stations])
+        self.vitals.queue = min(1.0, max(0, queued) / FULL_QUEUE_PACKETS)
         if doubted := self.links.take_counters(stations):
             self.protocol.on_link_change(doubted, now)
 
@@ -160,17 +180,25 @@ class Node:
         if now >= self.protocol.deadline:
             self.protocol.deadline = inf
             self.protocol.on_timer(now)
+        for service in self._services:
+            if now >= service.deadline:
+                service.deadline = inf
+                service.on_timer(now)
         if now >= self._pacer.beacon_at:
             self._send(self.links.beacon(self._pacer.after_beacon(now)), None, now)
 
     def next_deadline(self) -> float:
-        return min(
+        deadline = min(
             self._pacer.hello_at,
             self._pacer.beacon_at,
             self.protocol.deadline,
             self._prober.deadline,
             self.links.deadline(),
         )
+        for service in self._services:
+            if service.deadline < deadline:
+                deadline = service.deadline
+        return deadline
 
     def take_outputs(self) -> list[Output]:
         if self._routes_changed or self.prefixes.has_changed:
@@ -184,6 +212,15 @@ class Node:
         return outputs
 
     # What a protocol calls.
+
+    @property
+    def message_room(self) -> int:
+        """The most bytes that one message can hold."""
+        return self._room - SECTION_HEADER
+
+    def add_service(self, service: S) -> S:
+        self._services.append(service)
+        return service
 
     def accepts(self, address: int) -> bool:
         return self._first_host <= address <= self._last_host and address != self.address
@@ -203,7 +240,11 @@ class Node:
 
     def send_message(self, payload: bytes, link: Link | None, now: float) -> None:
         """Send a payload outside any hello: to one neighbour, or to all if `link` is None."""
-        self._send({MESSAGE: payload}, link, now)
+        self.send_section(MESSAGE, payload, link, now)
+
+    def send_section(self, kind: int, payload: bytes, link: Link | None, now: float) -> None:
+        """As `send_message`, for a service."""
+        self._send({kind: payload}, link, now)
 
     def usable_links(self, now: float) -> list[Link]:
         """The links that can carry traffic, priced as of now."""
@@ -227,6 +268,9 @@ class Node:
         sections = self.links.description(self.interface.link_address, now)
         if prefixes := self.prefixes.pack(self._room, now):
             sections[PREFIXES] = prefixes
+        for service in self._services:
+            if payload := service.hello(self._room // SERVICE_SHARES, now):
+                sections[service.section] = payload
         used = sum(map(len, sections.values())) + SECTION_HEADER * len(sections)
         sections[HELLO] = payload = protocol.hello(self._room - used - KEPT_FREE_BYTES, now)
         used += len(payload) + KEPT_FREE_BYTES - 2 * GREETING.size
@@ -267,6 +311,8 @@ class Node:
                 self._outputs.append(Pin(link.interface, source, link.link_address))
             if PREFIXES in sections:
                 self.prefixes.hear(sections[PREFIXES])
+            for service in self._services:
+                service.on_hello(link, sections.get(service.section, b""), now)
             self.protocol.on_hello(link, sections.get(HELLO, b""), now)
         if changed:
             self.protocol.on_link_change(link, now)
@@ -278,6 +324,9 @@ class Node:
             self._prober.on_reply(link, sections[PROBE_REPLY], now)
         if MESSAGE in sections:
             self.protocol.on_message(link, sections[MESSAGE], now)
+        for service in self._services:
+            if service.section in sections:
+                service.on_message(link, sections[service.section], now)
         if FAREWELL in sections:
             self.links.give_up(link)
             self.protocol.on_link_change(link, now)

@@ -14,6 +14,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     airtime_ms_per_s: Annotated[float, Meta(ge=0.2, le=100)] | None = None
     look_ahead_s: Annotated[float, Meta(ge=0, le=10)] = 2.0
     use_position: bool = True
+    ground: bool | None = None
     assumed_range_m: Annotated[float, Meta(ge=10, le=50_000)] | None = None
     announce: Annotated[list[str], Meta(max_length=MAX_ANNOUNCED)] = []
     accept: Annotated[list[str], Meta(max_length=64)] = []

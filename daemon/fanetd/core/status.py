@@ -46,7 +46,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
 def explain_route(node: Node, destination: int, now: float) -> dict[str, Any]:
     """Every neighbour as a next hop to one node, the best first."""
     # Pricing links changes them, and asking why must not alter a decision.
-    node = deepcopy(node, {id(node.policy): node.policy, id(node.tracker): node.tracker})
+    node = deepcopy(node, {id(each): each for each in (node.policy, node.tracker, node.model)})
     choices = node.protocol.candidates(now)
     offers = {}
     if choices and destination in choices.destinations:

@@ -53,7 +53,10 @@ class Driver:
         return abs(self._wake_at - self._loop.time()) < LONGEST_INTERVAL_S * 1.5
 
     def on_counters(self, stations: list[StationCounters]) -> None:
-        self._take(Counted(self._loop.time(), stations))
+        self.give(Counted(self._loop.time(), stations))
+
+    def give(self, event: Input) -> None:
+        self._take(event)
         self._arm()
 
     def _on_frames(self) -> None:

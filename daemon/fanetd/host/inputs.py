@@ -27,7 +27,12 @@ class Stopped(Struct, tag=3, array_like=True, gc=False):
     for_good: bool
 
 
-Input = Heard | TimerFired | Counted | Stopped
+class BatteryRead(Struct, tag=4, array_like=True, gc=False):
+    now: float
+    level: float | None
+
+
+Input = Heard | TimerFired | Counted | Stopped | BatteryRead
 
 
 def apply_input(node: Node, event: Input) -> list[Output]:
@@ -37,6 +42,8 @@ def apply_input(node: Node, event: Input) -> list[Output]:
         node.on_timer(event.now)
     elif isinstance(event, Counted):
         node.on_counters(event.stations, event.now)
+    elif isinstance(event, BatteryRead):
+        node.on_battery(event.level)
     elif event.for_good:
         node.leave(event.now)
     else:

@@ -17,13 +17,14 @@ from fanetd.core.status import describe_node
 from fanetd.errors import UserError
 from fanetd.host.driver import Driver
 from fanetd.host.footprint import Footprint
-from fanetd.host.inputs import apply_input
+from fanetd.host.inputs import BatteryRead, apply_input
 from fanetd.host.interface import KernelEvents, NotReady, find_interface
 from fanetd.host.kernel import INHERITED_HOSTS_LIFE_S, INHERITED_PREFIXES_LIFE_S
 from fanetd.host.observing import observer_keys
 from fanetd.host.radio import RadioSocket
 from fanetd.host.stations import poll_stations
-from fanetd.plugins import load_policy, load_protocol
+from fanetd.inference.loading import load_model
+from fanetd.plugins import load_stack
 from fanetd.recorder.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -35,8 +36,9 @@ DRAIN_S = 0.3
 class Router:
     def __init__(self, config: Config, tracker: Tracker, recorder: Recorder | None) -> None:
         self._config = config
-        self._protocol = load_protocol(config.protocol)
-        self._policy = load_policy(config.policy)()
+        self._stack = load_stack(config.protocol, config.policy)
+        kind = self._stack.model_kind
+        self._model = load_model(kind, config.model) if kind else None
         self._tracker = recorder.tracker if recorder else tracker
         self._recorder = recorder
         self._footprint = Footprint(
@@ -79,6 +81,10 @@ class Router:
         if self._recorder:
             self._recorder.set_keys(self._keys)
 
+    def note_battery(self, level: float | None) -> None:
+        if self._driver and self._driver.node.vitals.battery != level:
+            self._driver.give(BatteryRead(asyncio.get_running_loop().time(), level))
+
     def is_healthy(self) -> bool:
         return self._driver.is_on_time() if self._driver else bool(self._waiting_because)
 
@@ -91,7 +97,7 @@ class Router:
         driver = self.driver()
         node = describe_node(driver.node, now)
         return node | {
-            "policy": self._config.policy,
+            "policy": self._stack.policy_name,
             "port": self._config.port,
             "mesh": str(driver.node.interface.mesh),
             "observe_only": self._config.observe_only,
@@ -155,13 +161,14 @@ class Router:
         return Node(
             interface,
             self._keys,
-            self._protocol,
-            self._policy,
+            self._stack.protocol,
+            self._stack.policy,
             self._tracker,
-            self._config.routing,
+            self._config.core_settings,
             Random(secrets.randbits(256)),
             asyncio.get_running_loop().time(),
             resuming,
+            self._model,
         )
 
     async def _look_after_host(self, index: int, interface: Interface) -> None:

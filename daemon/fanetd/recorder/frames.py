@@ -33,6 +33,7 @@ _NAMES = {
     kinds.PROBE_REPLY: "probe reply",
     kinds.MESSAGE: "message",
     kinds.FAREWELL: "farewell",
+    kinds.VITALS: "vitals",
 }
 
 

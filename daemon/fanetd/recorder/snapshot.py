@@ -21,6 +21,7 @@ _ALSO_ALLOWED = {
     ("collections", "Counter"),
     ("collections", "OrderedDict"),
     ("collections", "deque"),
+    ("fanetd.inference.runtime", "OnnxModel"),
     ("ipaddress", "IPv4Network"),
     ("random", "Random"),
 }

@@ -30,7 +30,7 @@ POSITION_ONLY = 0x0FF8
 class BuiltinAutopilot:
     def __init__(self, world: World, drone: int) -> None:
         self._drone = drone
-        self._battery_j = world.scenario.energy.battery_wh * 3600
+        self.battery = 1.0
         self._frame = LocalFrame(world.scenario.origin)
         self._mission = mission_for(world.scenario, world.seed, drone)
         self._itinerary = Itinerary(self._mission.items, self._mission.home)
@@ -152,9 +152,8 @@ class BuiltinAutopilot:
         time_ms = round(self._uptime * 1000)
         return self._mavlink.global_position_int_encode(time_ms, *self._reported, 0)
 
-    def _status(self, snapshot: Snapshot) -> Any:
-        used = snapshot.flight_energy_j[self._drone] / self._battery_j
-        percent = max(0, round(100 * (1 - used)))
+    def _status(self, _: Snapshot) -> Any:
+        percent = round(100 * self.battery)
         return self._mavlink.sys_status_encode(0, 0, 0, 0, 16000, -1, percent, *[0] * 6)
 
     def _gps(self, _: Snapshot) -> Any:

@@ -1,5 +1,7 @@
 """What the harness commands share: options, the progress bar and how a flight ends."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -21,7 +23,19 @@ seed_option = click.option("--seed", type=click.IntRange(0, 2**32), default=1, s
 seconds_option = click.option(
     "--seconds", type=float, help="Length of the flight, warm-up included.  [default: 180]"
 )
-policy_option = click.option("--policy", metavar="NAME", help="[default: formula]")
+policy_option = click.option("--policy", metavar="NAME", help="[default: the protocol's own]")
+model_option = click.option("--model", metavar="FILE", help="Fly this, not the shipped model.")
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), help="Flights at once.  [default: what fits]"
+)
+out_option = click.option(
+    "--out",
+    type=Path,
+    metavar="DIR",
+    default="results",
+    show_default=True,
+    help="Gets the results. Flights that are already there are not flown again.",
+)
 
 
 def progress_bar() -> Progress:
@@ -35,6 +49,21 @@ def progress_bar() -> Progress:
         refresh_per_second=2,
         disable=not console.is_terminal,
     )
+
+
+@contextmanager
+def counting() -> Iterator[Callable[[str, int, int], None]]:
+    """Shows (what, done, total) as a bar, or as lines where there is no terminal."""
+    with progress_bar() as bar:
+        task = bar.add_task("")
+
+        def show(what: str, done: int, total: int) -> None:
+            text = f"{done} of {total} {what}"
+            bar.update(task, completed=done, total=total, description=text)
+            if bar.disable:
+                click.echo(text, err=True)
+
+        yield show
 
 
 def check_writable(report: Path | None) -> None:

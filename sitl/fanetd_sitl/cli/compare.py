@@ -37,22 +37,15 @@ def _parse_seeds(text: str) -> list[int]:
 @click.option(
     "--routers",
     metavar="A,B",
-    help="Protocols, PROTOCOL+POLICY, `oracle`, or in the lab peers such as babeld. Ratios are "
+    help="PROTOCOL[+POLICY][@MODEL], `oracle`, or in the lab peers such as babeld. Ratios are "
     "against the first.  [default: predictive, and oracle or babeld]",
 )
 @click.option("--scenarios", metavar="A,B", default="rural", show_default=True)
 @click.option("--seeds", metavar="1-5,9", default="1-5", show_default=True)
 @common.seconds_option
 @click.option("--lab", "in_lab", is_flag=True, help="Fly real routers in real time.")
-@click.option(
-    "--out",
-    type=Path,
-    metavar="DIR",
-    default="results",
-    show_default=True,
-    help="Gets the report, CSV and JSON. Flights that are already there are not flown again.",
-)
-@click.option("--jobs", type=click.IntRange(min=1), help="Flights at once.  [default: what fits]")
+@common.out_option
+@common.jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Simulate on this Dask cluster.")
 @json_option
 def compare(
@@ -84,16 +77,10 @@ def compare(
         for router in chosen
         for seed in numbers
     ]
-    with common.progress_bar() as bar:
-        task = bar.add_task("", total=len(flights))
-
-        def show(done: int) -> None:
-            text = f"{done} of {len(flights)} flights"
-            bar.update(task, completed=done, description=text)
-            if bar.disable:
-                click.echo(text, err=True)
-
-        results = run_jobs(flights, out, jobs, scheduler, show)
+    with common.counting() as show:
+        results = run_jobs(
+            flights, out, jobs, scheduler, lambda done: show("flights", done, len(flights))
+        )
     summaries = summarise(results)
     page = report.write_comparison(out, summaries, results)
     if as_json:

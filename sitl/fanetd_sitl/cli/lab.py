@@ -5,8 +5,7 @@ import click
 from rich.progress import Progress as Bar
 
 from fanetd.cli.common import json_option
-from fanetd.errors import UserError
-from fanetd.files import read_text
+from fanetd.files import make_folder, read_text
 from fanetd.ground.config import PAGE_PORT
 from fanetd_sitl.autopilots.ardupilot.program import AUTOPILOTS, choose_autopilot
 from fanetd_sitl.cli import common
@@ -31,6 +30,7 @@ MAX_PARAMETER_BYTES = 1 << 20
     help=f"A fanetd protocol, your own as FILE.py:Class, or a peer: {', '.join(PEERS)}.",
 )
 @common.policy_option
+@common.model_option
 @click.option(
     "--autopilot",
     type=click.Choice(AUTOPILOTS),
@@ -77,6 +77,7 @@ def lab(
     scenario: str,
     router: str,
     policy: str | None,
+    model: str | None,
     autopilot: str,
     arducopter: Path | None,
     parameters: Path | None,
@@ -94,12 +95,14 @@ def lab(
 
     While it flies, `fanetd shell NODE` opens a shell on any drone.
     """
+    if logs:
+        make_folder(logs)
     order = Order(
         load_scenario(scenario, seconds=seconds),
-        choose_router(router, "lab", policy),
+        choose_router(router, "lab", policy, model),
         seed,
         record=True,
-        log_folder=_make_folder(logs) if logs else None,
+        log_folder=str(logs.resolve()) if logs else None,
         pcap=str(pcap.resolve()) if pcap else None,
         use_all_cores=True,
         arducopter=choose_autopilot(
@@ -122,14 +125,6 @@ def _report_path(order: Order) -> Path:
     autopilot = "-ardupilot" if order.arducopter else ""
     name = f"fanetd-{order.scenario.name}-{order.router}-{order.seed}{autopilot}.html"
     return Path(re.sub(r"[^\w.-]+", "_", name))
-
-
-def _make_folder(folder: Path) -> str:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"cannot make {folder}: {error.strerror}") from None
-    return str(folder.resolve())
 
 
 def _show(bar: Bar, progress: Progress, seconds: float) -> None:

@@ -19,6 +19,7 @@ from fanetd_sitl.sim.simulation import Simulation
     help="A protocol, `oracle`, or your own as FILE.py:Class.",
 )
 @common.policy_option
+@common.model_option
 @common.seed_option
 @common.seconds_option
 @click.option("--report", type=Path, metavar="FILE", help="Write an HTML replay of the flight.")
@@ -27,6 +28,7 @@ def sim(
     scenario: str,
     protocol: str,
     policy: str | None,
+    model: str | None,
     seed: int,
     seconds: float | None,
     report: Path | None,
@@ -35,7 +37,13 @@ def sim(
     """Fly the daemon's own routing core in virtual time. The same seed gives the same result."""
     common.check_writable(report)
     simulation = Simulation(
-        scenario, protocol=protocol, policy=policy, seed=seed, seconds=seconds, record=bool(report)
+        scenario,
+        protocol=protocol,
+        policy=policy,
+        model=model,
+        seed=seed,
+        seconds=seconds,
+        record=bool(report),
     )
     with common.progress_bar() as bar:
         for second in bar.track(range(int(simulation.end)), description="Simulating"):

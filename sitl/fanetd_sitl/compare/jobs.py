@@ -9,8 +9,7 @@ from msgspec import Struct
 
 import fanetd
 import fanetd_sitl
-from fanetd.errors import UserError
-from fanetd.files import write_atomically
+from fanetd.files import make_folder, write_atomically
 from fanetd_sitl.lab.peers import PEERS
 from fanetd_sitl.routers import ORACLE, Router, plugin_sources
 from fanetd_sitl.scenarios.schema import Scenario, Trace
@@ -28,10 +27,7 @@ class Job(Struct, frozen=True):
 
 
 def simulate(job: Job) -> Result:
-    router = job.router
-    return Simulation(
-        job.scenario, protocol=router.protocol, policy=router.policy, seed=job.seed
-    ).run()
+    return Simulation(job.scenario, **msgspec.structs.asdict(job.router), seed=job.seed).run()
 
 
 @cache
@@ -65,10 +61,7 @@ def _fingerprint(job: Job) -> str:
 class FinishedJobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UserError(f"cannot make {folder}: {error.strerror}") from None
+        make_folder(folder)
 
     def slot(self, job: Job) -> Path:
         return self._folder / f"{_fingerprint(job)}.json"

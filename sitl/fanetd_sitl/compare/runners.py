@@ -3,17 +3,16 @@
 Each runner yields (place in `jobs`, result) as flights finish.
 """
 
-import multiprocessing
-import os
-import signal
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from math import sqrt
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
 from fanetd.errors import UserError
 from fanetd_sitl.compare.jobs import Job, simulate
+from fanetd_sitl.cores import count_cores, map_on_cores, numbered
 from fanetd_sitl.lab.launch import run_lab
 from fanetd_sitl.lab.messages import Flying, Order
 from fanetd_sitl.scoring.result import Result
@@ -26,18 +25,8 @@ LAB_SHARE_OF_CORES = 0.45
 CORES_PER_PEER_NODE, CORES_PER_FANETD_NODE = 0.004, 0.009
 
 
-def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _simulate_numbered(numbered: tuple[int, Job]) -> tuple[int, Result]:
-    return numbered[0], simulate(numbered[1])
-
-
 def on_cores(jobs: list[Job], at_once: int | None) -> Finished:
-    workers = min(len(jobs), at_once or count_cores())
-    with multiprocessing.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        yield from pool.imap_unordered(_simulate_numbered, enumerate(jobs))
+    return map_on_cores(simulate, jobs, at_once)
 
 
 def on_cluster(jobs: list[Job], scheduler: str) -> Finished:
@@ -48,7 +37,7 @@ def on_cluster(jobs: list[Job], scheduler: str) -> Finished:
     except (OSError, ValueError) as error:
         raise UserError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
-        futures = client.map(_simulate_numbered, list(enumerate(jobs)), pure=False)
+        futures = client.map(partial(numbered, simulate), list(enumerate(jobs)), pure=False)
         for future in as_completed(futures):
             yield future.result()
 

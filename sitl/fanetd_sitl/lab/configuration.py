@@ -51,8 +51,11 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
         "interface": INTERFACE,
         "key_file": str(KEY_FILE),
         "protocol": order.router.protocol,
-        "policy": order.router.policy,
     }
+    if order.router.policy:
+        settings["policy"] = order.router.policy
+    if order.router.model:
+        settings["model"] = str(Path(order.router.model).resolve())
     if scenario.radio.station_counters:
         settings["station_counters"] = f"/run/{COUNTERS_FILE}"
     if order.map_port:

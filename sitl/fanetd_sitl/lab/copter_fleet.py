@@ -1,13 +1,13 @@
 """A swarm of real ArduCopters."""
 
 import asyncio
-import os
 from collections.abc import Callable
 
 from fanetd.autopilot.dialect import mavlink
 from fanetd.errors import UserError
 from fanetd_sitl.autopilots.ardupilot.pilot import STAGES
 from fanetd_sitl.autopilots.ardupilot.program import ArduCopter
+from fanetd_sitl.cores import count_cores
 from fanetd_sitl.lab.copter import Copter
 from fanetd_sitl.lab.fleet import Fleet
 from fanetd_sitl.lab.messages import Order, Progress, Starting
@@ -35,7 +35,7 @@ class CopterFleet(Fleet):
             self._warnings.append("ArduCopter has its own GPS model: `gps.offset_share` is unused")
 
     async def prepare(self, world: World, tell: Callable[[Progress], None]) -> None:
-        cores = len(os.sched_getaffinity(0))
+        cores = count_cores()
         speedup = max(1, min(MOST_SPEEDUP, COPTER_SECONDS_PER_CORE * cores // len(self._copters)))
         for copter in self._copters:
             copter.install()

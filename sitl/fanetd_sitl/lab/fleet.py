@@ -25,6 +25,10 @@ class Fleet(ABC):
     def tick(self, snapshot: Snapshot) -> None:
         """The first tick starts the missions."""
 
+    def set_batteries(self, levels: list[float]) -> None:
+        """A real autopilot measures its own."""
+        return
+
     @abstractmethod
     async def set_gps(self, drone: int, working: bool) -> None: ...
 
@@ -72,6 +76,10 @@ class BuiltinFleet(Fleet):
             telemetry = autopilot.tick(snapshot)
             for port in ports:
                 port.send(telemetry)
+
+    def set_batteries(self, levels: list[float]) -> None:
+        for autopilot, level in zip(self._autopilots, levels, strict=True):
+            autopilot.battery = level
 
     async def set_gps(self, drone: int, working: bool) -> None:
         self._autopilots[drone].set_gps(working)

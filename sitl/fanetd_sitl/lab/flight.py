@@ -144,6 +144,8 @@ class LabFlight(Trial):
     def _deliver(self, receiver: int, frame: Frame, now: float) -> None:
         if not frame.is_control and (packet := self._traffic.packet_in(frame.payload)):
             packet.path.append(receiver)
+            if receiver != packet.flow.sink:
+                self.relays.add(receiver)
             packet.fate = "no_route"  # unless the kernel sends it on
         with suppress(OSError):  # the node's interface may be down
             self._ports[receiver].send(frame.payload)
@@ -151,6 +153,9 @@ class LabFlight(Trial):
     def _finished(self, frame: Frame, fate: str, now: float) -> None:
         if not frame.arrived and (packet := self._traffic.packet_in(frame.payload)):
             packet.fate = fate
+
+    def _on_drained(self, emptied: list[int], now: float) -> None:
+        self.fleet.set_batteries(self.batteries.levels)
 
     def _sense(self, snapshot: Snapshot, now: float) -> None:
         self._late_ticks += self.clock() - now > LATE_S

@@ -1,7 +1,6 @@
 """The routing process on each node: starts it, and measures what it costs."""
 
 import asyncio
-import os
 import socket
 import sys
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from fanetd.errors import UserError
+from fanetd_sitl.cores import count_cores
 from fanetd_sitl.lab.configuration import CONFIGURATION_FILE, configure_daemon
 from fanetd_sitl.lab.ethernet import is_udp
 from fanetd_sitl.lab.messages import Order, Progress, Starting
@@ -68,7 +68,7 @@ async def start_routers(
 ) -> list[RoutingProcess]:
     routers = [RoutingProcess(order, node) for node in range(len(ports))]
     # Loading Python is heavy, so one core stays free for other labs that are flying.
-    cores = max(1, len(os.sched_getaffinity(0)) - (0 if order.use_all_cores else 1))
+    cores = max(1, count_cores() - (0 if order.use_all_cores else 1))
     slots = asyncio.Semaphore(cores if order.router.is_fanetd else 64)
 
     async def start(router: RoutingProcess, port: socket.socket) -> None:

@@ -134,6 +134,12 @@ class Energy(Table):
     hover_w: Annotated[float, Meta(ge=0, le=1e6)] = 170.0
     transmit_w: Annotated[float, Meta(ge=0, le=1000)] = 1.5
     listen_w: Annotated[float, Meta(ge=0, le=1000)] = 0.8
+    duty_w: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    send_j: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    receive_j: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    charge: tuple[Share, Share] = (1.0, 1.0)
+    runs_out: bool = False
+    lifetime_share: Share = 0.0
 
 
 class Scenario(Table):

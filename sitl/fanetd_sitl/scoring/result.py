@@ -43,6 +43,10 @@ class Result(Struct, kw_only=True):
     transmissions_per_delivery: float | None
     flight_energy_j: float
     radio_energy_j: float
+    link_breakage: float = 0.0
+    role_changes_per_node: float | None = None
+    lifetime_s: float | None = None
+    delivered_in_lifetime: int | None = None
 
     cpu_s: float = 0.0
     autopilot: str | None = None

@@ -2,11 +2,14 @@
 
 from math import inf
 
+from msgspec import structs
+
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
 from fanetd.core.outputs import Send, SetRoute
 from fanetd.core.wire.envelope import KEY_BYTES
-from fanetd.plugins import load_policy, load_protocol
+from fanetd.inference.loading import load_model
+from fanetd.plugins import load_stack
 from fanetd_sitl.addressing import FIRST_ADDRESS, INTERFACE, MESH, link_address
 from fanetd_sitl.routers import Router
 from fanetd_sitl.trial import Trial
@@ -33,18 +36,20 @@ class Host:
     def boot(self, now: float, resuming: bool = False) -> None:
         """Start the router, or start it again. Only if `resuming` do its routes remain."""
         scenario, index = self._trial.scenario, self._index
+        stack = load_stack(self._router.protocol, self._router.policy)
         if not resuming:
             self._next_hops[:] = [NO_ROUTE] * scenario.nodes
         self.node = Node(
             Interface(INTERFACE, FIRST_ADDRESS + index, MESH, link_address(index)),
             [scalar_stream(self._trial.seed, "swarm key").randbytes(KEY_BYTES)],
-            load_protocol(self._router.protocol),
-            load_policy(self._router.policy)(),
+            stack.protocol,
+            stack.policy,
             self._tracker,
-            scenario.routing,
+            structs.replace(scenario.routing, ground=index >= scenario.drones),
             self._rng,
             now,
             resuming,
+            load_model(stack.model_kind, self._router.model) if stack.model_kind else None,
         )
         self.is_running = True
         self.act(now)

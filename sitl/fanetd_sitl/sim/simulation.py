@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES
+from fanetd.core.protocols.base import Role
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scenarios.schema import Scenario
@@ -31,12 +32,13 @@ class Simulation(Trial):
         *,
         protocol: str = DEFAULT_PROTOCOL,
         policy: str | None = None,
+        model: str | Path | None = None,
         seed: int = 1,
         seconds: float | None = None,
         record: bool = False,
     ) -> None:
         started = time.process_time()
-        self.router = choose_router(protocol, "sim", policy)
+        self.router = choose_router(protocol, "sim", policy, model)
         super().__init__(load_scenario(scenario, seconds=seconds), seed, record)
         self.now = 0.0
         self.on_forward: Callable[[Packet, int, int, float], int] | None = None
@@ -51,6 +53,7 @@ class Simulation(Trial):
             Host(self, index, self.router, trackers[index], self.next_hops[index])
             for index in (nodes if self.router.is_fanetd else [])
         ]
+        self._on_drained([], 0.0)
         self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
         self._navigation = Navigation(self.world, trackers)
         self._cpu_s = time.process_time() - started
@@ -89,6 +92,7 @@ class Simulation(Trial):
         if receiver == packet.flow.sink:
             packet.latency = now - packet.sent_at
         else:
+            self.relays.add(receiver)
             self._forward(packet, receiver, now)
 
     def _finished(self, frame: Frame, fate: str, now: float) -> None:
@@ -101,9 +105,19 @@ class Simulation(Trial):
                 frame.payload, frame.sender, frame.receiver, fate == "acknowledged", now
             )
 
+    def _roles(self) -> list[Role | None]:
+        return [host.node.protocol.role if host.is_running else None for host in self.hosts]
+
+    def _on_drained(self, emptied: list[int], now: float) -> None:
+        for host, level in zip(self.hosts, self.batteries.levels, strict=False):
+            host.node.on_battery(level)
+        for drone in emptied if self.hosts else []:
+            self.hosts[drone].halt(now)
+            self.next_hops[drone][:] = [NO_ROUTE] * self.scenario.nodes
+
     def _sense(self, snapshot: Snapshot, now: float) -> None:
         if not self.hosts:
-            self.next_hops = best_next_hops(snapshot.delivery).tolist()
+            self.next_hops = best_next_hops(self._silence_empty(snapshot.delivery)).tolist()
             return
         self._navigation.report(snapshot, now)
         if self.scenario.radio.station_counters and snapshot.tick % TICKS_PER_COUNTER_POLL == 0:

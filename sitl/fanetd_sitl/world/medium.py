@@ -69,6 +69,8 @@ class Station:
     """When the backoff may count down again."""
     slots: int = 0
     transmit_s: float = 0.0
+    data_sent: int = 0
+    data_received: int = 0
     peers: dict[int, PeerCounters] = field(default_factory=dict)
 
 
@@ -98,6 +100,7 @@ class Medium:
         self.stations = [Station(index) for index in range(nodes)]
         self.control_airtime = 0.0
         self.data_transmissions = 0
+        self.broken_hops = 0
         self._radio = radio
         self._nodes = nodes
         self._at = agenda.at
@@ -287,6 +290,10 @@ class Medium:
                 counters.failed += not acknowledged
                 counters.retries += frame.attempts - 1
             fate = "acknowledged" if acknowledged else "collision" if frame.collided else "link"
+            if not frame.is_control:
+                station.data_sent += 1
+                self.stations[receiver].data_received += frame.arrived
+                self.broken_hops += not frame.arrived
             self._finished(frame, fate, now)
             self._next_frame(station, transmission.clear_at, now)
         else:

@@ -42,7 +42,7 @@ class Flight:
     def _node(self, index):
         interface = Interface("mesh0", int(MESH[index + 1]), MESH, bytes([2, 0, 0, 0, 0, index]))
         tracker = self.trackers[index] if index else self.recorder.tracker
-        parts = Predictive, formula.Formula(), tracker, Routing()
+        parts = Predictive, formula.Formula, tracker, Routing()
         return Node(interface, [KEY], *parts, Random(index), 0.0)
 
     def _place(self, index):

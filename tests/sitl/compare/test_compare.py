@@ -140,7 +140,7 @@ def test_labs_fly_side_by_side(tmp_path):
         (["--seeds", "5-1"], "--seeds has '5-1'"),
         (["--seeds", "1-99999", "--scenarios", "rural,fast"], "limited to 100,000 flights"),
         (["--lab", "--routers", "oracle"], "only in the simulator"),
-        (["--routers", "oracle+formula,nobody"], "no router is called 'nobody'"),
+        (["--routers", "predictive+formula,nobody"], "no router is called 'nobody'"),
         (["--scheduler", "nonsense://x"], "cannot reach a Dask scheduler"),
     ],
 )

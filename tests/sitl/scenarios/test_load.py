@@ -82,6 +82,7 @@ def test_a_mistake_is_refused_by_name(scenario, text, cause):
 def test_the_manual_names_every_key_and_every_shipped_scenario():
     manual = (TESTS.parent / "docs/scenarios.md").read_text()
     tables = [each for each in vars(schema).values() if isinstance(each, type(schema.Table))]
+    tables.remove(schema.Routing)  # the daemon's own table has its own page
     keys = {field.name for table in tables for field in msgspec.structs.fields(table)}
     names = {load_scenario(name).name for name in shipped_names()}
     assert [each for each in keys | names if not re.search(rf"`\[*{each}\]*`", manual)] == []

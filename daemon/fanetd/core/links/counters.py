@@ -11,3 +11,5 @@ class StationCounters(Struct, frozen=True, gc=False):
     sent: int
     failed: int
     retries: int
+    queued: int = 0
+    """Packets that are waiting for this neighbour now."""

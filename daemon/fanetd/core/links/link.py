@@ -38,7 +38,7 @@ def log_odds(chance: float) -> float:
 
 
 class Link:
-    """Protocols and policies read the attributes; only the `links` package changes them."""
+    """Protocols and policies read the attributes; only the node changes them."""
 
     def __init__(self, interface: str, address: int, radio: RadioModel) -> None:
         self.interface = interface
@@ -47,6 +47,8 @@ class Link:
         self.link_address = b""
         self.motion: Forecast | None = None
         self.signal_dbm: float | None = None
+        self.battery, self.queue = 1.0, 0.0
+        """The neighbour's own, as shares of 1, if it shares its vitals."""
         self.in_use = False
         self.heard_at = -inf
         self.due = inf

@@ -52,7 +52,9 @@ class Prober:
         budget: AirtimeBudget,
         full_size: int,
         send: Callable[[Sections, Link, float], None],
+        is_active: bool,
     ) -> None:
+        self._is_active = is_active
         self._radio = radio
         self._budget = budget
         self._full_size = full_size
@@ -77,7 +79,7 @@ class Prober:
         # Where cuts are common, the airtime does more good as beacons and hellos.
         if self._radio.cuts_per_s > 2 * OFTEN_CUT_PER_S or self._budget.level(now) < -0.5:
             return False
-        if not SUSPICION < link.blocked < 0.98:
+        if not (self._is_active and SUSPICION < link.blocked < 0.98):
             return False
         if link.round_trip_chance(link.handicap) < 0.5:
             return False
@@ -88,7 +90,7 @@ class Prober:
 
     def on_hello(self, link: Link, now: float) -> None:
         """A link that was just heard is not blocked, so a probe of it measures data alone."""
-        if link.deaf or link in self._pending:
+        if link.deaf or link in self._pending or not self._is_active:
             return
         if now >= self._next_survey and self._is_near_data_edge(link):
             if self._budget.level(now) > 0:

@@ -1,12 +1,19 @@
 """The interface between a protocol and a policy."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from fanetd.core.links.link import Link
+from fanetd.core.model import ModelKind
+
+if TYPE_CHECKING:
+    from fanetd.core.node import Node
 
 Matrix = NDArray[np.float64]
 
@@ -26,6 +33,14 @@ class Candidates(Struct, gc=False):
 
 
 class Policy(ABC):
+    model_kind: ClassVar[ModelKind | None] = None
+    """If set, `node.model` is of this kind, or None when no model can be run."""
+    reads_vitals: ClassVar[bool] = False
+    """Whether nodes tell each other their battery and queue."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
     @abstractmethod
     def score(self, candidates: Candidates) -> Matrix:
         """A score per candidate. The lowest safe one in each column becomes the next hop."""

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from math import inf
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from fanetd.core.links.link import Link
+from fanetd.core.model import ModelKind
 from fanetd.core.policies.base import Candidates
 
 if TYPE_CHECKING:
     from fanetd.core.node import Node
+
+Role = Literal["leader", "gateway", "member"]
 
 
 class Protocol(ABC):
@@ -21,11 +24,25 @@ class Protocol(ABC):
 
     name: ClassVar[str]
     """Nodes ignore hellos of a protocol with another name."""
+    policies: ClassVar[dict[str, str]] = {
+        "formula": "fanetd.core.policies.formula:Formula",
+    }
+    """Its policies by name, the default first. None at all, if it chooses for itself."""
+    model_kind: ClassVar[ModelKind | None] = None
+    """If set, `node.model` is of this kind, or None when no model can be run."""
+    reads_vitals: ClassVar[bool] = False
+    """Whether nodes tell each other their battery and queue."""
+    airtime_ms_per_s: ClassVar[float | None] = None
+    """The airtime budget, if the usual one is too small to keep the protocol's own timers."""
+    probes_links: ClassVar[bool] = True
+    """Whether the node spends airtime on unicast probes, to price links better."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.deadline = inf
         """When `on_timer` should next be called."""
+        self.role: Role | None = None
+        """For a protocol that forms clusters."""
 
     @abstractmethod
     def hello(self, room: int, now: float) -> bytes:

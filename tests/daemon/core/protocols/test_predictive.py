@@ -87,9 +87,7 @@ def test_no_policy_can_choose_an_unsafe_hop(answer):
         def score(self, candidates):
             return np.full(candidates.path_cost.shape, answer)
 
-    nodes = [make_node(index) for index in range(4)]
-    for node in nodes:
-        node.protocol._routes._policy = Broken()
+    nodes = [make_node(index, policy=Broken) for index in range(4)]
     Wires(*nodes, hears=in_a_line).run(5)
     assert [next_hop(node, 3) for node in nodes] == [1, 2, 3, None]
 

@@ -1,0 +1,1 @@
+"""Parts that a protocol may add to its node. Each has a section of the frame to itself."""

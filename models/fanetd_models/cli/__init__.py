@@ -1,0 +1,1 @@
+"""The subcommands of `fanetd model` that need the training libraries."""

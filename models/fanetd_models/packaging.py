@@ -1,0 +1,43 @@
+"""Turns a trained network into the one file that an aircraft loads."""
+
+import io
+import warnings
+from typing import TYPE_CHECKING
+
+import msgspec
+import onnx
+
+from fanetd.inference.card import METADATA_KEY, Card
+
+if TYPE_CHECKING:
+    import torch
+
+OPSET = 16  # the newest that older Jetsons run
+IR_VERSION = 8
+
+
+def from_torch(network: "torch.nn.Module", example: "torch.Tensor") -> onnx.ModelProto:
+    """The first axis of `example` is the batch, and may have any length in flight."""
+    import torch
+
+    file, batch = io.BytesIO(), {0: "batch"}
+    with warnings.catch_warnings(action="ignore"):  # only the older exporter writes this opset
+        torch.onnx.export(
+            network.eval(),
+            (example,),
+            file,  # type: ignore[arg-type]
+            input_names=["features"],
+            output_names=["values"],
+            dynamic_axes={"features": batch, "values": batch},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return onnx.load_from_string(file.getvalue())
+
+
+def package(model: onnx.ModelProto, card: Card) -> bytes:
+    others = {each.key: each.value for each in model.metadata_props}
+    onnx.helper.set_model_props(model, others | {METADATA_KEY: msgspec.json.encode(card).decode()})
+    model.ir_version = min(model.ir_version, IR_VERSION)
+    content: bytes = model.SerializeToString()
+    return content

@@ -1,0 +1,1 @@
+"""Runs the experiments of each paper, and sets its claims beside what they measure."""
