@@ -15,6 +15,10 @@ T = TypeVar("T")
 MAX_TOML_BYTES = 1 << 20
 
 
+class TooLarge(UserError):
+    pass
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
@@ -22,7 +26,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > limit:
-        raise UserError(f"{path} is larger than the limit of {limit:,} bytes")
+        raise TooLarge(f"{path} is larger than the limit of {limit:,} bytes")
     return content
 
 
