@@ -32,7 +32,7 @@ class Trial(ABC):
         self.world = World(scenario, seed, live)
         self.agenda = Agenda()
         self.medium = Medium(
-            scenario.radio, scenario.nodes, seed, self.agenda, self._deliver, self._finished
+            scenario.radio, scenario.nodes, seed, self.agenda, self._deliver, self._hop_ended
         )
         self.flows = [Flow(index, *ends) for index, ends in enumerate(self.world.flows)]
         self._replay = Replay(self.world) if record else None
@@ -81,6 +81,12 @@ class Trial(ABC):
     def _on_drained(self, emptied: list[int], now: float) -> None:
         """The batteries have new levels, and these drones have just run out."""
         return
+
+    def _hop_ended(self, frame: Frame, fate: str, now: float) -> None:
+        if self.scenario.energy.send_j_per_m2 and frame.attempts and not frame.is_control:
+            sender, receiver = self.snapshot.states[[frame.sender, frame.receiver], :3]
+            self.batteries.sent_m2[frame.sender] += ((sender - receiver) ** 2).sum()
+        self._finished(frame, fate, now)
 
     def _tick(self, tick: int, now: float) -> None:
         if tick:

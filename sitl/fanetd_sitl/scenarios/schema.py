@@ -72,6 +72,15 @@ class Trace(Table, tag_field="kind", tag="trace"):
 Motion = Waypoints | GaussMarkov | Groups | Survey | Orbits | Curves | Fixed | Trace
 
 
+class Plane(Table):
+    """A layer of the swarm. Each of its drones draws a speed between the two given."""
+
+    share: Annotated[float, Meta(gt=0, le=1e6)]
+    height_m: tuple[Metres, Metres]
+    speed: tuple[Annotated[float, Meta(ge=0, le=300)], Annotated[float, Meta(gt=0, le=300)]]
+    range_m: Annotated[float, Meta(ge=1, le=1e6)] | None = None
+
+
 class Radio(Table):
     power_dbm: Annotated[float, Meta(ge=-50, le=60)] = 20.0
     sensitivity_dbm: Annotated[float, Meta(ge=-140, le=-20)] = -85.0
@@ -136,6 +145,7 @@ class Energy(Table):
     listen_w: Annotated[float, Meta(ge=0, le=1000)] = 0.8
     duty_w: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     send_j: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    send_j_per_m2: Annotated[float, Meta(ge=0, le=1)] = 0.0
     receive_j: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     charge: tuple[Share, Share] = (1.0, 1.0)
     runs_out: bool = False
@@ -155,6 +165,7 @@ class Scenario(Table):
         Annotated[float, Meta(ge=-89, le=89)], Annotated[float, Meta(ge=-180, le=180)], Metres
     ] = (-35.363, 149.165, 584.0)
     motion: Motion = field(default_factory=Waypoints)
+    planes: Annotated[list[Plane], Meta(max_length=16)] = field(default_factory=list)
     radio: Radio = field(default_factory=Radio)
     buildings: Buildings = field(default_factory=Buildings)
     blackouts: Blackouts = field(default_factory=Blackouts)
@@ -180,6 +191,10 @@ class Scenario(Table):
         if isinstance(self.motion, Fixed) and len(self.motion.positions) != self.drones:
             found = len(self.motion.positions)
             raise ValueError(f"`motion.positions` has {found} places for {self.drones} drones")
+        if self.planes and not isinstance(self.motion, Waypoints):
+            raise ValueError('`planes` needs `motion.kind = "waypoints"`')
+        if any(plane.range_m for plane in self.planes) and self.radio.path_loss != "log-distance":
+            raise ValueError('`planes.range_m` needs `radio.path_loss = "log-distance"`')
         flows = self.traffic.flows
         if flows == "to-ground" and not self.ground:
             raise ValueError('`traffic.flows = "to-ground"` needs a node in `ground`')

@@ -19,6 +19,8 @@ class Batteries:
         self._charged = array_stream(seed, "charge").uniform(least, most, self._drones)
         self._duty_s = np.zeros(scenario.nodes)
         self._drained_at = 0.0
+        self.sent_m2 = np.zeros(scenario.nodes)
+        """Per node, the sum of the squared lengths of the hops that it has sent data over."""
         self.levels: list[float] = self._charged.tolist()
         """Per drone, as a share of a full battery. Ground nodes have mains power."""
         self.empty: list[int] = []
@@ -34,6 +36,7 @@ class Batteries:
             + (now - transmit_s) * energy.listen_w
             + self._duty_s * energy.duty_w
             + sent * energy.send_j
+            + self.sent_m2 * energy.send_j_per_m2
             + received * energy.receive_j
         )
         return joules

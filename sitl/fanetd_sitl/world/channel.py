@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fanetd_sitl.scenarios.schema import Fault, Radio, Scenario
 from fanetd_sitl.world.motion import TICK_S
+from fanetd_sitl.world.planes import planes_of
 from fanetd_sitl.world.seeds import array_stream, pick_share, scalar_stream
 
 Array = NDArray[np.float64]
@@ -46,6 +47,10 @@ class Channel:
         self._radio = radio = scenario.radio
         nodes = scenario.nodes
         self._margin_db = np.full((nodes, 1), radio.power_dbm - radio.sensitivity_dbm)
+        for drone, plane in enumerate(planes_of(scenario)):
+            if plane.range_m:
+                decades = np.log10(plane.range_m)
+                self._margin_db[drone] = radio.loss_at_1m_db + 10 * radio.exponent * decades
         weak = pick_share(seed, "weak radios", list(range(nodes)), radio.weak_share, nodes)
         self._margin_db[weak] -= radio.weak_db
         self.buildings = _place_buildings(scenario, seed)

@@ -11,7 +11,7 @@ from fanetd.core.motion.state import Vector
 from fanetd_sitl.flights.content import MissionFile
 from fanetd_sitl.scenarios import schema
 from fanetd_sitl.world.frame import LocalFrame
-from fanetd_sitl.world.motion import TICK_S, plan_flight, planned_waypoints
+from fanetd_sitl.world.motion import TICK_S, cruise_speed, plan_flight, planned_waypoints
 from fanetd_sitl.world.traces import flight_from_file
 
 # What fits in ArduCopter's storage.
@@ -44,8 +44,7 @@ def mission_for(scenario: schema.Scenario, seed: int, drone: int) -> Mission:
         if isinstance(own, MissionFile):
             return Mission(frame.from_geodetic(*own.origin), own.items)
     if (waypoints := planned_waypoints(scenario, seed, drone)) is not None:
-        assert isinstance(scenario.motion, schema.Flown)
-        speed = scenario.motion.speed
+        speed = cruise_speed(scenario, seed, drone)
         places = _as_far_as(waypoints, SPARE * speed * scenario.seconds)
     else:
         places, speed = _sample_flight(scenario, seed, drone)

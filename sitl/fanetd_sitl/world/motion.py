@@ -6,12 +6,14 @@ from math import atan2, cos, dist, exp, hypot, nan, pi, sin, sqrt
 from random import Random
 
 import numpy as np
+from msgspec import structs
 
 from fanetd.core.motion.state import Vector
 from fanetd_sitl.flights.content import MissionFile, Track
 from fanetd_sitl.scenarios import schema
 from fanetd_sitl.world.airframe import NO_TARGET, TICK_S, Airframe, State, fly_mission
 from fanetd_sitl.world.frame import LocalFrame
+from fanetd_sitl.world.planes import planes_of
 from fanetd_sitl.world.seeds import scalar_stream
 from fanetd_sitl.world.traces import flight_from_file
 
@@ -56,7 +58,14 @@ def _flown(motion: schema.Flown, scenario: schema.Scenario, seed: int, drone: in
             return _curves(motion, area, rng)
     waypoints = planned_waypoints(scenario, seed, drone)
     assert waypoints
-    return _visit(waypoints, motion)
+    return _visit(waypoints, structs.replace(motion, speed=cruise_speed(scenario, seed, drone)))
+
+
+def cruise_speed(scenario: schema.Scenario, seed: int, drone: int) -> float:
+    assert isinstance(scenario.motion, schema.Flown)
+    if planes := planes_of(scenario):
+        return scalar_stream(seed, f"speed {drone}").uniform(*planes[drone].speed)
+    return scenario.motion.speed
 
 
 def planned_waypoints(scenario: schema.Scenario, seed: int, drone: int) -> Iterator[Vector] | None:
@@ -64,6 +73,10 @@ def planned_waypoints(scenario: schema.Scenario, seed: int, drone: int) -> Itera
     motion, rng = scenario.motion, scalar_stream(seed, f"flight {drone}")
     if isinstance(motion, schema.Survey):
         return _lanes(motion, scenario.area_m, drone, scenario.drones, rng)
+    if planes := planes_of(scenario):
+        low, high = planes[drone].height_m
+        layer = scenario.area_m[0], scenario.area_m[1], high - low
+        return ((x, y, low + z) for x, y, z in _random_points(layer, rng))
     return _random_points(scenario.area_m, rng) if isinstance(motion, schema.Waypoints) else None
 
 
