@@ -4,8 +4,8 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from cores import hovering
 
+from cores import hovering
 from fanetd.errors import UserError
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.world.channel import Channel
