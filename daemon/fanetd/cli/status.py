@@ -61,6 +61,7 @@ def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
         "Position": "{:.6f}, {:.6f}, {:.0f} m".format(*position) if position else "none",
         "Announces": ", ".join(node["announced"]),
         "Learned range": ranges if radio["hello_range_m"] else "none",
+        **node.get("protocol_state", {}),
         "Dropped frames": dropped or "none",
     }
     return [(title, text) for title, text in rows.items() if text]

@@ -19,6 +19,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
         "address": str(IPv4Address(node.address)),
         "interface": node.interface.name,
         "protocol": node.protocol.name,
+        "protocol_state": node.protocol.describe(now),
         "position": motion and to_geodetic(motion.position_at(now)),
         "radio": {
             "hello_range_m": round(curve.reach) if curve.known else None,
@@ -35,7 +36,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
             {"prefix": str(IPv4Network(prefix)), "next_hop": str(IPv4Address(next_hop))}
             for prefix, next_hop in sorted(node.prefixes.routes.items())
         ],
-        "warnings": node.clones.warnings(now),
+        "warnings": node.clones.warnings(now) + node.protocol.warnings(now),
         "hellos_sent": node.hellos_sent,
         "route_changes": node.route_changes,
         "control_airtime_s": round(node.budget.spent, 3),

@@ -72,6 +72,14 @@ class Protocol(ABC):
         """The choices as they stand, for `fanetd why`. It is called on a copy of the node."""
         return None
 
+    def describe(self, now: float) -> dict[str, str]:
+        """Its own lines in `fanetd status`, by title."""
+        return {}
+
+    def warnings(self, now: float) -> list[str]:
+        """What it lacks, for `fanetd status`."""
+        return []
+
     def on_timer(self, now: float) -> None:
         """`deadline` has come, and has been reset to infinity."""
         return
