@@ -5,9 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from fanetd.core.model import ModelKind
 from fanetd.errors import UserError
 from fanetd.inference.loading import load_model, model_file
-from fanetd.plugins import PROTOCOLS, load_stack
+from fanetd.plugins import PROTOCOLS, Stack, load_stack
 from fanetd_sitl.lab.peers import PEERS
 from fanetd_sitl.scoring.result import Engine
 
@@ -51,8 +52,8 @@ def choose_router(
                 "or give your own protocol as FILE.py:Class or package.module:Class"
             )
         stack = load_stack(router.protocol, router.policy)
-        if stack.model_kind:
-            load_model(stack.model_kind, router.model)
+        if kind := _model_kind(stack):
+            load_model(kind, router.model)
         elif router.model:
             raise UserError(f"{name} runs no model")
         if router.policy == next(iter(stack.protocol.policies), None):
@@ -69,12 +70,17 @@ def choose_router(
     return router
 
 
+def _model_kind(stack: Stack) -> ModelKind | None:
+    controller = stack.protocol.controller
+    return stack.model_kind or (controller.model_kind if controller else None)
+
+
 def plugin_sources(router: Router) -> list[bytes]:
     """The text of the modules that define this router's protocol and policy, and its model."""
     if not router.is_fanetd:
         return []
     stack = load_stack(router.protocol, router.policy)
     files = [Path(inspect.getfile(each)) for each in (stack.protocol, stack.policy)]
-    if stack.model_kind:
-        files.append(model_file(stack.model_kind, router.model))
+    if kind := _model_kind(stack):
+        files.append(model_file(kind, router.model))
     return [file.read_bytes() for file in files]

@@ -62,9 +62,16 @@ def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
         "Announces": ", ".join(node["announced"]),
         "Learned range": ranges if radio["hello_range_m"] else "none",
         **node.get("protocol_state", {}),
+        "Way to ground": node.get("tree") and _way_to_ground(node["tree"]),
         "Dropped frames": dropped or "none",
     }
     return [(title, text) for title, text in rows.items() if text]
+
+
+def _way_to_ground(tree: dict[str, Any]) -> str:
+    if tree["parent"]:
+        return f"{tree['root']} by {tree['parent']}, at depth {tree['hops']}"
+    return "this is the ground node" if tree["root"] else "none"
 
 
 def _warnings(node: dict[str, Any]) -> list[str]:

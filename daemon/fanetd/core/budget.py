@@ -46,8 +46,9 @@ class AirtimeBudget:
         self._updated = now
         return self._balance / full
 
-    def spend(self, airtime: float) -> None:
-        self._balance -= airtime
+    def spend(self, airtime: float, budgeted: bool = True) -> None:
+        """What is not `budgeted` has a cap of its own, and is only counted here."""
+        self._balance -= airtime if budgeted else 0.0
         self.spent += airtime
 
     def affordable_rate(self, now: float) -> float:

@@ -27,6 +27,7 @@ from fanetd.core.policies.base import Policy
 from fanetd.core.prefixes import Prefixes
 from fanetd.core.protocols.base import Protocol
 from fanetd.core.services.base import Service
+from fanetd.core.services.tree import Tree
 from fanetd.core.services.vitals import FULL_QUEUE_PACKETS, Vitals
 from fanetd.core.settings import Routing
 from fanetd.core.wire import envelope
@@ -124,6 +125,7 @@ class Node:
         self.vitals = Vitals(self)
         if protocol.reads_vitals or policy.reads_vitals:
             self.add_service(self.vitals)
+        self.tree = Tree(self)
         self.policy = policy(self)
         self.protocol = protocol(self)
 
@@ -162,6 +164,13 @@ class Node:
 
     def on_battery(self, level: float | None) -> None:
         self.vitals.battery = 1.0 if level is None else level
+
+    def on_order(self, topic: int, to: int | None, payload: bytes, now: float) -> None:
+        """A controller beside this ground node has an order for one node, or for all."""
+        try:
+            self.tree.order(topic, to, payload, now)
+        except BadFrame as refusal:
+            self.dropped[refusal.args[0]] += 1
 
     def on_counters(self, stations: list[StationCounters], now: float) -> None:
         queued = sum([station.queued for station in stations])
@@ -222,6 +231,9 @@ class Node:
         self._services.append(service)
         return service
 
+    def emit(self, output: Output) -> None:
+        self._outputs.append(output)
+
     def accepts(self, address: int) -> bool:
         return self._first_host <= address <= self._last_host and address != self.address
 
@@ -242,9 +254,11 @@ class Node:
         """Send a payload outside any hello: to one neighbour, or to all if `link` is None."""
         self.send_section(MESSAGE, payload, link, now)
 
-    def send_section(self, kind: int, payload: bytes, link: Link | None, now: float) -> None:
-        """As `send_message`, for a service."""
-        self._send({kind: payload}, link, now)
+    def send_section(
+        self, kind: int, payload: bytes, link: Link | None, now: float, budgeted: bool = True
+    ) -> None:
+        """As `send_message`, for a service. Unless `budgeted`, it does not slow the hellos."""
+        self._send({kind: payload}, link, now, budgeted)
 
     def usable_links(self, now: float) -> list[Link]:
         """The links that can carry traffic, priced as of now."""
@@ -283,11 +297,14 @@ class Node:
         self.hellos_sent += 1
         self._send(sections | self.links.beacon(interval), None, now)
 
-    def _send(self, sections: Sections, link: Link | None, now: float) -> None:
+    def _send(
+        self, sections: Sections, link: Link | None, now: float, budgeted: bool = True
+    ) -> None:
         to = link.address if link else None
         datagram = self.gate.seal(sections, to, now)
         size = len(datagram)
-        self.budget.spend(unicast_airtime(size, link.attempts) if link else broadcast_airtime(size))
+        airtime = unicast_airtime(size, link.attempts) if link else broadcast_airtime(size)
+        self.budget.spend(airtime, budgeted)
         self._outputs.append(Send(self.interface.name, to, datagram))
 
     def _receive_from_outside(self, datagram: bytes, source: int, now: float) -> None:

@@ -28,4 +28,12 @@ class Pin(Struct, frozen=True, gc=False):
     link_address: bytes | None
 
 
-Output = Send | SetRoute | Pin
+class Report(Struct, frozen=True, gc=False):
+    """A report has climbed the tree to this node. Hand it to the topic's controller, if any."""
+
+    topic: int
+    origin: int
+    payload: bytes
+
+
+Output = Send | SetRoute | Pin | Report

@@ -20,6 +20,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
         "interface": node.interface.name,
         "protocol": node.protocol.name,
         "protocol_state": node.protocol.describe(now),
+        "tree": node.tree.describe(),
         "position": motion and to_geodetic(motion.position_at(now)),
         "radio": {
             "hello_range_m": round(curve.reach) if curve.known else None,

@@ -32,7 +32,14 @@ class BatteryRead(Struct, tag=4, array_like=True, gc=False):
     level: float | None
 
 
-Input = Heard | TimerFired | Counted | Stopped | BatteryRead
+class Ordered(Struct, tag=11, array_like=True, gc=False):
+    now: float
+    topic: int
+    to: int | None
+    payload: bytes
+
+
+Input = Heard | TimerFired | Counted | Stopped | BatteryRead | Ordered
 
 
 def apply_input(node: Node, event: Input) -> list[Output]:
@@ -44,6 +51,8 @@ def apply_input(node: Node, event: Input) -> list[Output]:
         node.on_counters(event.stations, event.now)
     elif isinstance(event, BatteryRead):
         node.on_battery(event.level)
+    elif isinstance(event, Ordered):
+        node.on_order(event.topic, event.to, event.payload, event.now)
     elif event.for_good:
         node.leave(event.now)
     else:

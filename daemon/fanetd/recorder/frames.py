@@ -15,9 +15,11 @@ from fanetd.core.motion.state import unpack_forecast
 from fanetd.core.prefixes import PREFIX, RECORD
 from fanetd.core.protocols.predictive import advert
 from fanetd.core.protocols.predictive.protocol import Predictive
+from fanetd.core.services.ancestry import DETACHED, unpack_place
 from fanetd.core.wire import sections as kinds
 from fanetd.core.wire.addresses import unpack_addresses
 from fanetd.core.wire.gate import GREETING, Gate
+from fanetd.core.wire.pieces import UP, unpack_piece
 from fanetd.core.wire.sections import BadFrame, Sections, unpack_sections
 from fanetd.recorder.pcap import Datagram
 
@@ -34,6 +36,7 @@ _NAMES = {
     kinds.MESSAGE: "message",
     kinds.FAREWELL: "farewell",
     kinds.VITALS: "vitals",
+    kinds.TREE: "tree",
 }
 
 
@@ -71,7 +74,7 @@ def _inside(body: bytes) -> Description:
     for kind, describe in _DESCRIBERS.items():
         if kind in sections:
             described |= describe(sections[kind])
-    return described | _routes(sections)
+    return described | _routes(sections) | _tree(sections)
 
 
 def _beacon(packed: bytes) -> Description:
@@ -110,6 +113,19 @@ def _prefixes(packed: bytes) -> Description:
         announced[_text(announcer)] = [f"{_text(network)}/{length}" for network, length in prefixes]
         packed = packed[end:]
     return {"prefixes": announced}
+
+
+def _tree(sections: Sections) -> Description:
+    if kinds.TREE not in sections:
+        return {}
+    if kinds.BEACON in sections:
+        place = unpack_place(sections[kinds.TREE])
+        hops = None if place.hops == DETACHED else place.hops
+        return {"tree": {"root": _text(place.root), "number": place.number, "hops": hops}}
+    piece = unpack_piece(sections[kinds.TREE])
+    whose = "report_from" if piece.way == UP else "order_for"
+    node = _text(piece.node) if piece.node else "all"
+    return {"topic": piece.topic, whose: node, "piece": f"{piece.index + 1} of {piece.count}"}
 
 
 def _routes(sections: Sections) -> Description:

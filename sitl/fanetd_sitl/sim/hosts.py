@@ -1,12 +1,13 @@
 """Stands in for the daemon: drives one routing core from the agenda."""
 
+from collections.abc import Callable
 from math import inf
 
 from msgspec import structs
 
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
-from fanetd.core.outputs import Send, SetRoute
+from fanetd.core.outputs import Report, Send, SetRoute
 from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.inference.loading import load_model
 from fanetd.plugins import load_stack
@@ -31,6 +32,7 @@ class Host:
         self._rng = scalar_stream(trial.seed, f"node {index}")
         self._wake_at = inf
         self._tracker = tracker
+        self.on_report: Callable[[Report, float], None] | None = None
         self.boot(0.0)
 
     def boot(self, now: float, resuming: bool = False) -> None:
@@ -72,6 +74,8 @@ class Host:
                 size = len(output.datagram) + IP_AND_UDP_BYTES
                 frame = Frame(self._index, receiver, size, output.datagram, True, True)
                 self._trial.medium.send(frame, now)
+            elif type(output) is Report and self.on_report:
+                self.on_report(output, now)
             elif type(output) is SetRoute and 0 <= output.prefix - FIRST_ADDRESS < len(
                 self._next_hops
             ):

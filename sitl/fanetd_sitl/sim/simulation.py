@@ -12,6 +12,7 @@ from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.result import Result
 from fanetd_sitl.scoring.scorer import Packet
+from fanetd_sitl.sim.control import GroundControl
 from fanetd_sitl.sim.hosts import NO_ROUTE, Host
 from fanetd_sitl.sim.navigation import Navigation
 from fanetd_sitl.trial import Trial
@@ -53,6 +54,9 @@ class Simulation(Trial):
             Host(self, index, self.router, trackers[index], self.next_hops[index])
             for index in (nodes if self.router.is_fanetd else [])
         ]
+        ground = self.hosts[self.scenario.drones :]
+        self.control = GroundControl(self, self.router, ground[0]) if ground else None
+        """The protocol's controllers, if the scenario has a ground node to run them beside."""
         self._on_drained([], 0.0)
         self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
         self._navigation = Navigation(self.world, trackers)

@@ -11,6 +11,7 @@ from fanetd.core.model import ModelKind
 from fanetd.core.policies.base import Candidates
 
 if TYPE_CHECKING:
+    from fanetd.core.controllers.base import Controller
     from fanetd.core.node import Node
 
 Role = Literal["leader", "gateway", "member"]
@@ -30,6 +31,8 @@ class Protocol(ABC):
     """Its policies by name, the default first. None at all, if it chooses for itself."""
     model_kind: ClassVar[ModelKind | None] = None
     """If set, `node.model` is of this kind, or None when no model can be run."""
+    controller: ClassVar[type[Controller] | None] = None
+    """What runs for it on the ground, and is reached through `node.tree`."""
     reads_vitals: ClassVar[bool] = False
     """Whether nodes tell each other their battery and queue."""
     airtime_ms_per_s: ClassVar[float | None] = None
