@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from fanetd.core.protocols.geographic.settings import GeographicSettings
+
 MAX_ANNOUNCED = 8
 
 
@@ -18,6 +20,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     assumed_range_m: Annotated[float, Meta(ge=10, le=50_000)] | None = None
     announce: Annotated[list[str], Meta(max_length=MAX_ANNOUNCED)] = []
     accept: Annotated[list[str], Meta(max_length=64)] = []
+    geographic: GeographicSettings = GeographicSettings()
 
     def __post_init__(self) -> None:
         for key in ("announce", "accept"):

@@ -136,6 +136,7 @@ class Traffic(Table):
     packets_per_s: Annotated[float, Meta(ge=0.01, le=MAX_PACKETS_PER_S)] = 10.0
     packet_bytes: Annotated[int, Meta(ge=16, le=1472)] = 200
     flows: list[tuple[NodeIndex, NodeIndex]] | Literal["random", "to-ground"] = "random"
+    per_packet: bool = True
 
 
 class Energy(Table):

@@ -21,6 +21,8 @@ class Packet(Struct, gc=False):
     latency: float | None = None
     fate: str = "queue"
     """Why it is lost, if it gets no further."""
+    header: object = None
+    """Of a protocol that decides packet by packet."""
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES
 from fanetd.core.protocols.base import Role
+from fanetd.core.protocols.packets import PacketProtocol
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scenarios.schema import Scenario
@@ -15,6 +16,7 @@ from fanetd_sitl.scoring.scorer import Packet
 from fanetd_sitl.sim.control import GroundControl
 from fanetd_sitl.sim.hosts import NO_ROUTE, Host
 from fanetd_sitl.sim.navigation import Navigation
+from fanetd_sitl.sim.packets import choose_hop, report_hop
 from fanetd_sitl.trial import Trial
 from fanetd_sitl.world.medium import Frame
 from fanetd_sitl.world.paths import best_next_hops
@@ -57,6 +59,9 @@ class Simulation(Trial):
         ground = self.hosts[self.scenario.drones :]
         self.control = GroundControl(self, self.router, ground[0]) if ground else None
         """The protocol's controllers, if the scenario has a ground node to run them beside."""
+        self._is_per_packet = self.scenario.traffic.per_packet and any(
+            isinstance(host.node.protocol, PacketProtocol) for host in self.hosts
+        )
         self._on_drained([], 0.0)
         self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
         self._navigation = Navigation(self.world, trackers)
@@ -79,11 +84,14 @@ class Simulation(Trial):
         self._forward(packet, packet.flow.source, now)
 
     def _forward(self, packet: Packet, node: int, now: float) -> None:
-        next_hop = self.next_hops[node][packet.flow.sink]
+        next_hop, size = self.next_hops[node][packet.flow.sink], self._packet_bytes
+        if self._is_per_packet:
+            next_hop, header_bytes = choose_hop(self.hosts[node], packet, next_hop, now)
+            size += header_bytes
         if self.on_forward:
             next_hop = self.on_forward(packet, node, next_hop, now)
         if next_hop != NO_ROUTE and len(packet.path) <= TIME_TO_LIVE:
-            self.medium.send(Frame(node, next_hop, self._packet_bytes, packet, False), now)
+            self.medium.send(Frame(node, next_hop, size, packet, False), now)
         else:
             packet.fate = "no_route"
 
@@ -104,6 +112,8 @@ class Simulation(Trial):
             return
         if not frame.arrived:
             frame.payload.fate = fate
+        if self._is_per_packet:
+            report_hop(self.hosts[frame.sender], frame, fate == "acknowledged", now)
         if self.on_outcome:
             self.on_outcome(
                 frame.payload, frame.sender, frame.receiver, fate == "acknowledged", now

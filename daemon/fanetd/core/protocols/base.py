@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from math import inf
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -82,6 +83,11 @@ class Protocol(ABC):
     def warnings(self, now: float) -> list[str]:
         """What it lacks, for `fanetd status`."""
         return []
+
+    def next_carrier(self, depot: int, willing: Collection[Link], now: float) -> Link | None:
+        """Which of these neighbours the courier should hand its parcels to, or None to hold on."""
+        link = self.node.routes.get(depot)
+        return link if link in willing else None
 
     def on_timer(self, now: float) -> None:
         """`deadline` has come, and has been reset to infinity."""
