@@ -50,7 +50,10 @@ def explain_route(node: Node, destination: int, now: float) -> dict[str, Any]:
     # Pricing links changes them, and asking why must not alter a decision.
     node = deepcopy(node, {id(each): each for each in (node.policy, node.tracker, node.model)})
     choices = node.protocol.candidates(now)
-    offers = {}
+    offers: dict[Link, dict[str, float]] = {
+        link: {"score": round(score, 4)}
+        for link, score in node.protocol.rank(destination, now).items()
+    }
     if choices and destination in choices.destinations:
         column, scores = choices.destinations.index(destination), node.policy.score(choices)
         offers = {
@@ -68,7 +71,7 @@ def explain_route(node: Node, destination: int, now: float) -> dict[str, Any]:
         "destination": str(IPv4Address(destination)),
         "next_hop": str(IPv4Address(chosen.address)) if chosen else None,
         "candidates": [
-            describe_link(node, link, now) | offers.get(link, no_offer)
+            describe_link(node, link, now) | no_offer | offers.get(link, {})
             for link in sorted(
                 node.links.live, key=lambda each: offers.get(each, {}).get("score", inf)
             )

@@ -76,6 +76,10 @@ class Protocol(ABC):
         """The choices as they stand, for `fanetd why`. It is called on a copy of the node."""
         return None
 
+    def rank(self, destination: int, now: float) -> dict[Link, float]:
+        """As `candidates`, for a protocol with no policy: a score a next hop, the lowest best."""
+        return {}
+
     def describe(self, now: float) -> dict[str, str]:
         """Its own lines in `fanetd status`, by title."""
         return {}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 UNLEARNED_RANGE_M = 250.0
 HOP_LIMIT = 32
+MOST_DOUBT = 0.9
 
 Progress = dict[Link, float]
 """How many metres closer to a destination each neighbour is than this node."""
@@ -58,14 +59,14 @@ class Geographic(PacketProtocol):
 
     def own_place(self, now: float) -> Vector | None:
         motion = self.node.links.own_motion
-        return motion and motion.position_at(now)
+        return motion.position_at(now) if motion else None
 
     def place_of(self, link: Link, now: float) -> Vector | None:
         """Where its last hello put it. None keeps a neighbour from being a relay."""
-        return link.motion and (link.motion.x, link.motion.y, link.motion.z)
+        return link.motion.position_at(link.motion.time) if link.motion else None
 
     def is_neighbour(self, link: Link, now: float) -> bool:
-        is_two_way = link.hellos_heard > 0 and link.deaf <= 0.5 and link.blocked <= 0.5
+        is_two_way = link.hellos_heard > 0 and max(link.deaf, link.blocked) <= MOST_DOUBT
         return is_two_way and now - link.heard_at < self.hellos_to_expiry * self.hello_s
 
     @property
@@ -84,7 +85,7 @@ class Geographic(PacketProtocol):
 
     def target(self, destination: int, now: float) -> Vector | None:
         motion = self.locations.find(destination, now)
-        return motion and motion.position_at(now)
+        return motion.position_at(now) if motion else None
 
     def destinations(self, now: float) -> list[int]:
         """Those whose position is known, the ground first."""
@@ -117,6 +118,24 @@ class Geographic(PacketProtocol):
         closer = self.closer(self.target(depot, now))
         closer = {link: metres for link, metres in closer.items() if link in willing}
         return self.choose_relay(depot, closer, now) if closer else None
+
+    def rank(self, destination: int, now: float) -> dict[Link, float]:
+        self.look_around(now)
+        if direct := self.neighbours.get(destination):
+            return {direct: 0.0}
+        scores = self.scores(destination, self.closer(self.target(destination, now)), now)
+        return {link: -score for link, score in scores.items()}
+
+    def describe(self, now: float) -> dict[str, str]:
+        return {
+            "Positions known": f"{len(self.locations.known(now))} nodes",
+            "Range in use": f"{self.range_m:.0f} m",
+            "Routes": "each leads closer to its destination, but may end short of it",
+        }
+
+    def warnings(self, now: float) -> list[str]:
+        lacking = f"this node has no position, so {self.name} reaches only its neighbours"
+        return [] if self.node.links.own_motion else [lacking]
 
     def hello_interval(self, now: float) -> float:
         return self.hello_s

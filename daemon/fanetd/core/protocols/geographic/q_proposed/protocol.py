@@ -108,7 +108,7 @@ class QProposed(Geographic):
 
     def forward(self, destination: int, header: None, now: float) -> Hop | None:
         link = self.next_carrier(destination, self.node.links.live, now)
-        return link and Hop(link)
+        return Hop(link) if link else None
 
     def on_acknowledgement(
         self, link: Link, destination: int, delay: float | None, now: float
