@@ -6,6 +6,7 @@ from random import Random
 from fanetd.core.motion.geodesy import to_ecef
 from fanetd.core.motion.tracker import Tracker
 from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.inbox import Inbox
 from fanetd.ground.logic.orders import ground_public_key
 from fanetd.ground.logic.reporter import Reporter
 from fanetd.ground.logic.roster import Roster
@@ -52,7 +53,12 @@ class Drone:
         self.boot(0)
 
     def boot(self, now):
-        self.reporter = Reporter(self.address, self.ring, self.secret, 1.0, self.rng, now)
+        self.inbox = Inbox(lambda _: None)
+        self.reconnect(now)
+
+    def reconnect(self, now):
+        given = self.address, self.ring, self.secret, 1.0, self.rng, now
+        self.reporter = Reporter(*given, self.inbox)
 
     def report(self, now):
         return self.reporter.report(self.status, self.tracker, now)

@@ -12,6 +12,7 @@ from fanetd.errors import UserError
 from fanetd.files import read_toml, validate
 from fanetd.ground.settings import Host, Mqtt, Port
 from fanetd.host.control import RUNTIME_FOLDER
+from fanetd.plugins import Stack, load_stack
 
 DEFAULT_PORT = 6737
 _PATH_KEYS = ("key_file", "state_dir", "station_counters", "model")
@@ -70,6 +71,13 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """A node with a fixed position is the ground, unless it is told otherwise."""
         is_ground = bool(self.position) if self.routing.ground is None else self.routing.ground
         return structs.replace(self.routing, ground=is_ground)
+
+    def load_stack(self) -> Stack:
+        stack = load_stack(self.protocol, self.policy)
+        if self.model and not stack.model_kind:
+            what = "+".join(filter(None, [self.protocol, stack.policy_name]))
+            raise UserError(f"{what} runs no model: drop `model`, or choose a `policy` that does")
+        return stack
 
     def __post_init__(self) -> None:
         if self.position and self.mavlink:

@@ -18,12 +18,13 @@ from fanetd.core.motion.geodesy import to_ecef
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.status import explain_route
 from fanetd.errors import UserError
-from fanetd.ground.uplink import report_to_ground
+from fanetd.ground.uplink import Uplink
 from fanetd.host.control_server import control_server
 from fanetd.host.mavlink import Endpoint, follow_autopilot, parse_endpoint
 from fanetd.host.metrics import serve_metrics
 from fanetd.host.router import Router
 from fanetd.host.systemd import feed_watchdog, notify
+from fanetd.inference.keeper import Keeper
 from fanetd.keys import Keyring
 from fanetd.recorder.recorder import Recorder
 
@@ -50,6 +51,12 @@ class Daemon:
         self._router = Router(config, self._tracker, self._recorder)
         self._router.set_keys(self._keyring.keys)
         self._keyring.on_change = lambda: self._router.set_keys(self._keyring.keys)
+        self._keeper = None
+        if kind := self._router.model_kind:
+            self._keeper = Keeper(kind, config.model, config.state_folder, self._router.set_model)
+        self._uplink = config.mqtt and Uplink(
+            config.mqtt, self._keyring, self._keeper, self._tracker, self._status_if_routing
+        )
         self._failures: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -112,9 +119,10 @@ class Daemon:
             services["the battery gauge"] = self._read_battery
         if config.metrics:
             services["the metrics server"] = partial(serve_metrics, config.metrics, status)
-        if config.mqtt:
-            given = config.mqtt, self._keyring, config.state_folder, self._tracker, status
-            services["the ground link"] = partial(report_to_ground, *given)
+        if self._keeper:
+            services["the model"] = self._keeper.run
+        if self._uplink:
+            services["the ground link"] = self._uplink.run
         return services
 
     async def _keep_running(self, name: str, service: Service) -> None:
@@ -143,6 +151,9 @@ class Daemon:
         now = self._loop.time()
         status = self._router.describe(now)
         status["autopilot"] = self._telemetry.describe(now) if self._endpoint else None
+        status["model"] = self._keeper and self._keeper.describe()
+        status["broker"] = self._uplink and self._uplink.describe()
+        status["warnings"] += self._keeper.warnings() if self._keeper else []
         status["warnings"] += self._failures.values()
         if self._recorder and self._recorder.problem:
             status["warnings"].append(self._recorder.problem)

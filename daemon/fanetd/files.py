@@ -62,6 +62,15 @@ def make_folder(path: Path) -> None:
         raise UserError(f"cannot make {path}: {error.strerror}") from None
 
 
+def sync_folder(path: Path) -> None:
+    """Until this, a power cut may undo a rename."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -70,6 +79,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+        with suppress(OSError):  # some shared folders cannot
+            sync_folder(path.parent)
     except OSError as error:
         with suppress(OSError):
             partial.unlink()

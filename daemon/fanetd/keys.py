@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.errors import UserError
-from fanetd.files import read_text
+from fanetd.files import read_text, sync_folder
 
 log = logging.getLogger(__name__)
 
@@ -121,11 +121,7 @@ def _take_place_of(path: Path, replacement: Path) -> None:
         old = path.stat()
         os.chown(replacement, old.st_uid, -1)
     replacement.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(path.parent)
 
 
 class Keyring:

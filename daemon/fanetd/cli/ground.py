@@ -38,7 +38,7 @@ def _parse_endpoint(_: click.Context, __: click.Parameter, text: str | None) -> 
     callback=_parse_endpoint,
     help=f"Where the page is served.  [default: 127.0.0.1:{PAGE_PORT}]",
 )
-@click.option("--state-dir", metavar="DIR", help="A folder of its own, for `fanetd rekey`.")
+@click.option("--state-dir", metavar="DIR", help="Its own, for `fanetd rekey` and `fanetd model`.")
 @click.option("--config", type=Path, metavar="FILE", help="TOML. Flags override it.")
 def ground(config: Path | None, **flags: Any) -> None:
     """Run the ground station and its live map, until SIGTERM or Ctrl-C."""

@@ -4,6 +4,9 @@ from fanetd.cli.lazy import LazyGroup
 
 COMMANDS = {
     "train": ("fanetd_models.cli.train", "Train a model on this machine."),
+    "push": ("fanetd.cli.pushing", "Send a signed model to the aircraft."),
+    "rollback": ("fanetd.cli.pushing", "Undo a push."),
+    "status": ("fanetd.cli.pushing", "Show which model each node flies."),
 }
 
 

@@ -1,7 +1,5 @@
 import json
 import time
-from base64 import b64encode
-from contextlib import suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
@@ -10,23 +8,19 @@ import click
 
 from fanetd import keys
 from fanetd.cli.common import format_table, json_option
+from fanetd.cli.station import (
+    POLL_EVERY_S,
+    ask_station,
+    ground_key_option,
+    secret_of,
+    station_option,
+    wait_option,
+)
 from fanetd.errors import UserError
-from fanetd.ground.config import STATE_FOLDER
 from fanetd.ground.logic.orders import fingerprint
 from fanetd.ground.logic.rotation import STEPS
-from fanetd.host.control import SOCKET_NAME, ask
-
-POLL_EVERY_S = 0.3
 
 file_argument = click.argument("key_file", type=Path)
-station_option = click.option(
-    "--state-dir",
-    type=Path,
-    metavar="DIR",
-    default=STATE_FOLDER,
-    show_default=True,
-    help="The ground station's.",
-)
 
 
 @click.group()
@@ -39,7 +33,7 @@ def rekey() -> None:
 
 
 @rekey.command()
-@click.option("--ground-key", type=Path, metavar="FILE", required=True, help="Signs the orders.")
+@ground_key_option
 @click.option(
     "--leave-out",
     type=IPv4Address,
@@ -55,14 +49,7 @@ def rekey() -> None:
     help="Accept that this node's own key has changed; may be repeated.",
 )
 @click.option("--allow-unsaved", is_flag=True, help="Go on even if a node cannot save the key.")
-@click.option(
-    "--wait",
-    type=click.IntRange(0),
-    metavar="SECONDS",
-    default=120,
-    show_default=True,
-    help="How long to watch. The station carries on afterwards.",
-)
+@wait_option
 @click.option("--yes", is_flag=True, help="Do not ask to confirm the members.")
 @station_option
 def start(
@@ -77,23 +64,25 @@ def start(
     """Have the running ground station give every node a new key."""
     request = {
         "command": "rekey",
-        "secret": b64encode(keys.read_ground_secret(ground_key)).decode(),
+        "secret": secret_of(ground_key),
         "leave_out": [*map(int, leave_out)],
         "trust": [*map(int, trust)],
         "allow_unsaved": allow_unsaved,
     }
-    members = _ask(state_dir, request)
+    members = ask_station(state_dir, request)
     click.echo(format_table([["Member", "Its own key"], *members.items()]), err=True)
     if not yes:
         click.confirm("Give the new key to these, and cut off all others?", abort=True, err=True)
-    _ask(state_dir, request | {"confirmed": members})
+    ask_station(state_dir, request | {"confirmed": members})
     _watch(state_dir, time.monotonic() + wait)
     click.echo(f"A node that was not a member needs a copy of {state_dir / keys.ROTATED_FILE}.")
 
 
 def _watch(state_dir: Path, deadline: float) -> None:
     shown = None
-    while (rotation := _ask(state_dir, {"command": "keys"})["rotation"]) and not rotation["done"]:
+    while (rotation := ask_station(state_dir, {"command": "keys"})["rotation"]) and not rotation[
+        "done"
+    ]:
         if time.monotonic() >= deadline:
             raise UserError(f"not finished, but the station carries on.\n{_progress(rotation)}")
         if rotation["step"] != shown:
@@ -112,22 +101,12 @@ def _progress(rotation: dict[str, Any]) -> str:
     return f"Step {rotation['step']} of {len(STEPS)}: {rotation['doing']}{waiting}"
 
 
-def _ask(state_dir: Path, request: dict[str, Any]) -> Any:
-    with suppress(PermissionError):  # `ask` says so
-        if not (state_dir / SOCKET_NAME).exists():
-            raise UserError(
-                f"no ground station is listening in {state_dir}: "
-                "start `fanetd ground`, and give both commands the same --state-dir"
-            )
-    return ask(state_dir, request)
-
-
 @rekey.command()
 @station_option
 @json_option
 def status(state_dir: Path, as_json: bool) -> None:
     """Show how far a change over the air has come."""
-    state = _ask(state_dir, {"command": "keys"})
+    state = ask_station(state_dir, {"command": "keys"})
     if as_json:
         click.echo(json.dumps(state))
         return

@@ -56,6 +56,9 @@ def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
     rows = {
         "Node": f"{node['address']} on {node['interface']} ({stack})",
         "Mode": node["observe_only"] and "observe only: these routes are not installed",
+        "Model": (model := node.get("model")) and _model(model),
+        "Broker": (broker := node.get("broker"))
+        and (broker["problem"] or f"connected to {broker['address']}"),
         "Autopilot": autopilot
         and (f"system {autopilot['system_id']}" if autopilot["connected"] else "not heard"),
         "Position": "{:.6f}, {:.6f}, {:.0f} m".format(*position) if position else "none",
@@ -72,6 +75,13 @@ def _way_to_ground(tree: dict[str, Any]) -> str:
     if tree["parent"]:
         return f"{tree['root']} by {tree['parent']}, at depth {tree['hops']}"
     return "this is the ground node" if tree["root"] else "none"
+
+
+def _model(model: dict[str, Any]) -> str:
+    if not model["id"]:
+        return "being tried" if model["loading"] else "none"
+    unsaved = "" if model["saved"] else ", unsaved"
+    return f"{model['kind']} {model['id']} ({model['source']}{unsaved}), run {model['runs']} times"
 
 
 def _warnings(node: dict[str, Any]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fanetd.doctor import autopilot, host, interface, radio, rivals, running
+from fanetd.doctor import autopilot, host, interface, radio, rivals, running, services
 from fanetd.doctor.finding import Finding, Findings, fault
 from fanetd.doctor.firewall.check import check_firewall
 from fanetd.doctor.node import SERVICE_CONFIG, Node, ask_daemon, find_node
@@ -22,6 +22,13 @@ CHECKS: dict[str, Callable[[Node], Findings]] = {
     "autopilot": autopilot.check_autopilot,
     "daemon": running.check_daemon,
     "links": running.check_links,
+    "model": services.check_model,
+    "broker": services.check_broker,
+}
+ONLY_IF: dict[str, Callable[[Node], object]] = {
+    "links": lambda node: node.daemon.status,
+    "model": services.runs_a_model,
+    "broker": services.has_a_broker,
 }
 
 
@@ -39,5 +46,5 @@ def examine(path: Path | None, flags: dict[str, Any]) -> dict[str, list[Finding]
         if not (daemon := ask_daemon(flags["state_dir"])).is_absent:
             found["daemon"] = list(running.check_answer(daemon))
         return found
-    checks = {name: each for name, each in CHECKS.items() if name != "links" or node.daemon.status}
+    checks = {name: each for name, each in CHECKS.items() if ONLY_IF.get(name, bool)(node)}
     return {"configuration": []} | {name: list(check(node)) for name, check in checks.items()}

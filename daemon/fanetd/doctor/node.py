@@ -9,7 +9,6 @@ from fanetd.errors import UserError
 from fanetd.host.control import RUNTIME_FOLDER, ask
 from fanetd.host.installation import CONFIG_FOLDER
 from fanetd.host.mavlink import parse_endpoint
-from fanetd.plugins import load_stack
 
 SERVICE_CONFIG = CONFIG_FOLDER / "fanetd.toml"
 SERVICE_KEY = CONFIG_FOLDER / "swarm.key"
@@ -67,7 +66,7 @@ def find_node(path: Path | None, flags: dict[str, Any]) -> Node:
         told = {name: status[name] for name in ("interface", "port", "mesh") if name in status}
         flags = told | {"key_file": ""} | flags
     config = load_config(path, flags)
-    load_stack(config.protocol, config.policy)
+    config.load_stack()
     if config.mavlink:
         parse_endpoint(config.mavlink)
     return Node(config, ask_daemon(config.state_dir), is_service)

@@ -5,25 +5,20 @@ So neither the station's disk nor its control socket is enough to command the sw
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Struct
-
-from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.errors import UserError
 from fanetd.files import validate
 from fanetd.ground.logic.controller import Controller
 from fanetd.ground.logic.membership import choose_members
-from fanetd.ground.logic.orders import fingerprint, ground_public_key
+from fanetd.ground.logic.orders import fingerprint
 from fanetd.ground.logic.picture import name
 from fanetd.ground.logic.rotation import STEPS
+from fanetd.ground.requests import Address, Signing
 from fanetd.keys import MAX_KEYS, Keyring
 
-Address = Annotated[int, Meta(ge=0, lt=2**32)]
 
-
-class _Request(Struct):
-    secret: Annotated[bytes, Meta(min_length=KEY_BYTES, max_length=KEY_BYTES)]
+class _Request(Signing):
     leave_out: set[Address]
     trust: set[Address]
     allow_unsaved: bool
@@ -37,8 +32,7 @@ class Rekeying:
     def start(self, values: dict[str, Any]) -> dict[str, str]:
         """Names the members and their keys. It starts only if exactly those were confirmed."""
         request = validate(values, _Request, "the request")
-        if ground_public_key(request.secret) != self._keyring.ground_key:
-            raise UserError("the station's key file does not hold the public half of that key")
+        request.check(self._keyring)
         if len(self._controller.keys) >= MAX_KEYS:
             raise UserError(f"the ring is at its limit of {MAX_KEYS} keys: change keys by hand")
         members = choose_members(self._controller, request.leave_out, request.trust, self._clock())

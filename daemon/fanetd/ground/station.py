@@ -20,6 +20,7 @@ from fanetd.ground.config import GroundConfig
 from fanetd.ground.logic.controller import Controller
 from fanetd.ground.logic.picture import describe_swarm
 from fanetd.ground.logic.roster import Roster
+from fanetd.ground.pushing import MAX_REQUEST_BYTES, Pushing
 from fanetd.ground.rekeying import Rekeying
 from fanetd.ground.roster_file import load_roster, save_roster
 from fanetd.ground.settings import DOWN, UP
@@ -59,7 +60,9 @@ class Station:
             await stack.enter_async_context(serve_page(self._config.page, self.picture))
             if self._folder:
                 handlers = {"rekey": self._rekeying.start, "keys": self._rekeying.describe}
-                await stack.enter_async_context(control_server(self._folder, handlers))
+                handlers |= Pushing(self._controller, self._keyring, monotonic).handlers
+                server = control_server(self._folder, handlers, MAX_REQUEST_BYTES)
+                await stack.enter_async_context(server)
             group = await stack.enter_async_context(asyncio.TaskGroup())
             jobs = [self._connection.keep(self._talk), feed_watchdog()]
             if plain := self._config.republish:

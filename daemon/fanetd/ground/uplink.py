@@ -6,18 +6,20 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Address
-from pathlib import Path
 from random import SystemRandom
 from typing import TYPE_CHECKING, Any
 
 from fanetd.core.motion.tracker import Tracker
+from fanetd.ground.logic.inbox import Inbox
 from fanetd.ground.logic.orders import fingerprint, node_public_key
 from fanetd.ground.logic.reporter import Reporter
 from fanetd.ground.settings import DOWN, UP, Mqtt
+from fanetd.inference.keeper import Keeper
+from fanetd.inference.refusal import Refused
 from fanetd.keys import Keyring
 
 if TYPE_CHECKING:
-    from fanetd.ground.broker import Session
+    from fanetd.ground.broker import Connection, Session
 
 log = logging.getLogger(__name__)
 
@@ -27,35 +29,67 @@ MOST_HEARD_PER_S = 100  # a flood at the broker must not take the CPU from routi
 Status = Callable[[], dict[str, Any] | None]
 
 
-async def report_to_ground(
-    settings: Mqtt, keyring: Keyring, state_dir: Path | None, tracker: Tracker, status: Status
-) -> None:
-    """Runs for ever. `status` gives None while the node is not routing."""
-    # Hellos need not wait for a slow import or a slow disk.
-    await asyncio.to_thread(importlib.import_module, "fanetd.ground.broker")
-    from fanetd.ground.broker import Connection
-
-    secret = await asyncio.to_thread(keyring.node_secret)
-    log.info("this node's own key is %s", fingerprint(node_public_key(secret)))
-    await Connection(settings).keep(_Uplink(settings, keyring, secret, tracker, status).talk)
-
-
-class _Uplink:
+class Uplink:
     def __init__(
-        self, settings: Mqtt, keyring: Keyring, secret: bytes, tracker: Tracker, status: Status
+        self,
+        settings: Mqtt,
+        keyring: Keyring,
+        keeper: Keeper | None,
+        tracker: Tracker,
+        status: Status,
     ) -> None:
-        self._settings, self._keyring, self._secret = settings, keyring, secret
+        """`status` gives None while the node is not routing."""
+        self._settings, self._keyring, self._keeper = settings, keyring, keeper
         self._tracker, self._status = tracker, status
-        self._clock = asyncio.get_running_loop().time
-        self._is_awaited = asyncio.Event()
+        self._inbox = Inbox(keeper.content_of) if keeper else None
+        self._connection: Connection | None = None
+        self._is_awaited, self._has_heard = asyncio.Event(), asyncio.Event()
 
-    async def talk(self, session: "Session") -> None:
+    async def run(self) -> None:
+        """For ever."""
+        # Hellos need not wait for a slow import or a slow disk.
+        await asyncio.to_thread(importlib.import_module, "fanetd.ground.broker")
+        from fanetd.ground.broker import Connection
+
+        self._clock = asyncio.get_running_loop().time
+        self._secret = await asyncio.to_thread(self._keyring.node_secret)
+        log.info("this node's own key is %s", fingerprint(node_public_key(self._secret)))
+        self._connection = Connection(self._settings)
+        async with asyncio.TaskGroup() as tasks:
+            if self._keeper and self._inbox:
+                tasks.create_task(self._change_models(self._keeper, self._inbox))
+            await self._connection.keep(self._talk)
+
+    def describe(self) -> dict[str, Any]:
+        problem = self._connection.problem if self._connection else "not yet connected"
+        return {"address": str(self._settings), "problem": problem}
+
+    async def _change_models(self, keeper: Keeper, inbox: Inbox) -> None:
+        """Apart from any connection, so that a trial outlasts one."""
+        while await self._has_heard.wait():
+            self._has_heard.clear()
+            if not (task := inbox.next_task()):
+                continue
+            try:
+                if task.content is None:
+                    await keeper.roll_back(task.model)
+                else:
+                    await keeper.adopt(task.content)
+                inbox.finish(task.job, None)
+            except Refused as refusal:
+                log.warning("%s", refusal.naming(f"pushed model {task.model}"))
+                inbox.finish(task.job, refusal)
+            self._is_awaited.set()
+
+    async def _talk(self, session: "Session") -> None:
         """Until the connection fails, or the node has another address."""
         while (status := self._status()) is None:  # noqa: ASYNC110
             await asyncio.sleep(self._settings.interval_s)
         name, interval_s = status["address"], self._settings.interval_s
         address, rng = int(IPv4Address(name)), SystemRandom()
-        reporter = Reporter(address, self._keyring, self._secret, interval_s, rng, self._clock())
+        reporter = Reporter(
+            address, self._keyring, self._secret, interval_s, rng, self._clock(), self._inbox
+        )
         await session.subscribe(f"{self._settings.topic}/{DOWN}/{name}")
         async with asyncio.TaskGroup() as tasks:
             listening = tasks.create_task(self._listen(session, reporter))
@@ -81,6 +115,7 @@ class _Uplink:
                 log.info("the ground has set the swarm keys: %s", " ".join(map(fingerprint, keys)))
             for reason in reporter.refused.keys() - logged:
                 log.warning("refused a message from the broker: %s", reason)
-            if keys or reporter.owes_greeting:
+            self._has_heard.set()
+            if keys or reporter.is_awaited:
                 self._is_awaited.set()
             await asyncio.sleep(1 / MOST_HEARD_PER_S)

@@ -19,7 +19,9 @@ Handler = Callable[[dict[str, Any]], Any]
 
 
 @asynccontextmanager
-async def control_server(folder: Path, handlers: dict[str, Handler]) -> AsyncIterator[None]:
+async def control_server(
+    folder: Path, handlers: dict[str, Handler], longest_request: int = 1 << 16
+) -> AsyncIterator[None]:
     """Routing matters more than being asked, so a folder that cannot be used is only a warning."""
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -34,7 +36,7 @@ async def control_server(folder: Path, handlers: dict[str, Handler]) -> AsyncIte
         log.warning("no control socket in %s (%s): routing without it", folder, error.strerror)
         yield
         return
-    server = await asyncio.start_unix_server(answer, sock=listener)
+    server = await asyncio.start_unix_server(answer, sock=listener, limit=longest_request)
     try:
         yield
     finally:

@@ -11,6 +11,7 @@ from typing import Any
 from pyroute2 import AsyncIPRoute
 
 from fanetd.config import Config
+from fanetd.core.model import Model
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import Interface, Node
 from fanetd.core.status import describe_node
@@ -23,8 +24,6 @@ from fanetd.host.kernel import INHERITED_HOSTS_LIFE_S, INHERITED_PREFIXES_LIFE_S
 from fanetd.host.observing import observer_keys
 from fanetd.host.radio import RadioSocket
 from fanetd.host.stations import poll_stations
-from fanetd.inference.loading import load_model
-from fanetd.plugins import load_stack
 from fanetd.recorder.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -36,9 +35,9 @@ DRAIN_S = 0.3
 class Router:
     def __init__(self, config: Config, tracker: Tracker, recorder: Recorder | None) -> None:
         self._config = config
-        self._stack = load_stack(config.protocol, config.policy)
-        kind = self._stack.model_kind
-        self._model = load_model(kind, config.model) if kind else None
+        self._stack = config.load_stack()
+        self.model_kind = self._stack.model_kind
+        self._model: Model | None = None
         self._tracker = recorder.tracker if recorder else tracker
         self._recorder = recorder
         self._footprint = Footprint(
@@ -80,6 +79,14 @@ class Router:
             self._driver.node.set_keys(self._keys)
         if self._recorder:
             self._recorder.set_keys(self._keys)
+
+    def set_model(self, model: Model | None) -> None:
+        """The routes stay, and the core's next decision is the new model's."""
+        self._model = model
+        if self._driver:
+            self._driver.node.model = model
+        if self._recorder:
+            self._recorder.end_segment()
 
     def note_battery(self, level: float | None) -> None:
         if self._driver and self._driver.node.vitals.battery != level:

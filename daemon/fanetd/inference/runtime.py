@@ -1,6 +1,5 @@
 """Runs an ONNX model on one thread."""
 
-import hashlib
 import logging
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from fanetd.core.model import Rows
 from fanetd.inference.card import METADATA_KEY, Card
+from fanetd.inference.identity import model_id as model_id
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ class OnnxModel:
         )
         self.fault: str | None = None
         """Why `run` has given zeros, if it ever has."""
+        self.runs = 0
         self._width = outputs
         self._inputs = [each.name for each in self.session.get_inputs()]
         self._outputs = [each.name for each in self.session.get_outputs()[:1]]
@@ -46,6 +47,7 @@ class OnnxModel:
         """A row of finite outputs for each row. No trial tries every input, and routing must
         outlive a model that fails: that gives zeros and sets `fault`, for the host to act on.
         """
+        self.runs += 1
         try:
             output = np.asarray(self.run_unchecked(rows), np.float32)
             if np.isfinite(output).all():
@@ -63,10 +65,6 @@ class OnnxModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxModel, (self.content, self._width)
-
-
-def model_id(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def plain_error(error: Exception) -> str:

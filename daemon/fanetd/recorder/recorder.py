@@ -57,8 +57,12 @@ class Recorder:
         self._flush_at = -inf
 
     def set_keys(self, keys: list[bytes]) -> None:
-        """The core's keys have changed, which begins a segment."""
-        self._keys, self._node = keys, None
+        self._keys = keys
+        self.end_segment()
+
+    def end_segment(self) -> None:
+        """For when the core has been changed by other than an input, which no replay would do."""
+        self._node = None
 
     def apply_input(self, node: Node, event: Input) -> list[Output]:
         if event.now >= self._flush_at or node is not self._node:

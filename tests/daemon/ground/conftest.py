@@ -15,7 +15,7 @@ import pytest
 
 from desk_swarm import standing, status_of
 from fanetd.ground.settings import Mqtt
-from fanetd.ground.uplink import report_to_ground
+from fanetd.ground.uplink import Uplink
 from fanetd.keys import Keyring, write_key
 from fanetd_sitl.lab.peers import search_path
 
@@ -47,14 +47,12 @@ class Site:
             env=os.environ | environment,
         )
 
-    def start_uplink(self, status, tracker=None, **settings):
+    def start_uplink(self, status, tracker=None, keeper=None, **settings):
         """`status` is a node's number, or a function."""
         mqtt = Mqtt(host="127.0.0.1", port=self.port, interval_s=0.2, **settings)
         describe = status if callable(status) else lambda: status_of(status)
-        job = report_to_ground(
-            mqtt, Keyring(self.key_file, None), None, tracker or standing(), describe
-        )
-        self.uplinks.append(task := asyncio.create_task(job))
+        uplink = Uplink(mqtt, Keyring(self.key_file, None), keeper, tracker or standing(), describe)
+        self.uplinks.append(task := asyncio.create_task(uplink.run()))
         return task
 
     def get(self, path):

@@ -18,6 +18,7 @@ from fanetd.ground.logic.roster import Roster
 
 PURE = {"collections", "ipaddress", "statistics", "typing", "cryptography", "msgspec", "numpy"}
 OURS = ("fanetd.core", "fanetd.errors", "fanetd.ground.logic")
+OURS += ("fanetd.inference.identity", "fanetd.inference.refusal")
 
 
 def test_the_logic_imports_no_clock_no_io_and_no_global_randomness():

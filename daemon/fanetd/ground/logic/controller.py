@@ -9,8 +9,9 @@ from typing import TypeVar
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.core.wire.sections import BadFrame
 from fanetd.ground.logic.channel import GROUND, Channel
+from fanetd.ground.logic.delivery import Delivery
 from fanetd.ground.logic.forecast import forecast_cut_offs
-from fanetd.ground.logic.report import read_report
+from fanetd.ground.logic.report import Report, read_report
 from fanetd.ground.logic.roster import Roster
 from fanetd.ground.logic.rotation import Rotation
 from fanetd.ground.logic.sighting import Sighting
@@ -25,6 +26,7 @@ class Controller:
         self.roster = roster
         self.nodes: dict[int, Sighting] = {}
         self.rotation: Rotation | None = None
+        self.delivery = Delivery(rng)
         self.refused: Counter[str] = Counter()
         self._keys, self._rng = keys, rng
         self._channels: dict[int, Channel] = {}
@@ -62,6 +64,9 @@ class Controller:
     def _hear(self, address: int, message: bytes, now: float) -> bytes:
         report = read_report(message)
         _remember(self.nodes, address, Sighting(address, report, now))
+        return self._order_keys(address, report) or self.delivery.hear(address, report, now)
+
+    def _order_keys(self, address: int, report: Report) -> bytes:
         rotation = self.rotation if self.rotation and not self.rotation.is_done else None
         if report.keys and rotation:
             return rotation.hear(address, report.keys)

@@ -27,7 +27,24 @@ class SetKeys(Struct, array_like=True, tag="keys 1"):
     encrypted: bytes
 
 
-Order = SetKeys
+class ModelPart(Struct, array_like=True, tag="model 1"):
+    """Fly this model, once every part of it has come."""
+
+    job: int
+    model: str
+    size: int
+    offset: int
+    content: bytes
+
+
+class RollBack(Struct, array_like=True, tag="back 1"):
+    """It names the model to give up, so that a repeated order goes no further back."""
+
+    job: int
+    model: str
+
+
+Order = SetKeys | ModelPart | RollBack
 
 
 def sign(order: Order, address: int, ticket: bytes, ground_secret: bytes) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 from fanetd.core.motion.geodesy import to_geodetic
 from fanetd.ground.logic.controller import Controller
 from fanetd.ground.logic.forecast import HORIZON_S, learned_range
+from fanetd.ground.logic.report import ModelReport
 from fanetd.ground.logic.sighting import Sighting
 
 VERSION = 1
@@ -58,6 +59,18 @@ def _describe_node(node: Sighting, now: float) -> dict[str, Any]:
         "system_id": report.system_id,
         "mode": report.mode,
         "battery": None if report.battery is None else report.battery / 100,
+        "model": describe_model(report.model),
+    }
+
+
+def describe_model(model: ModelReport | None) -> dict[str, Any] | None:
+    if not model:
+        return None
+    return {
+        "id": model.flying,
+        "source": model.source,
+        "pushed": model.pushed,
+        "saved": model.is_saved,
     }
 
 

@@ -4,7 +4,7 @@ Other nodes' addresses are XORed with the sender's, which makes most of them one
 """
 
 from ipaddress import IPv4Address
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,6 +13,7 @@ from fanetd.core.motion.state import Vector
 from fanetd.core.motion.tracker import PATH_STEP_S
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.core.wire.sections import BadFrame
+from fanetd.inference.identity import ModelId
 
 PATH_S, STEP_S = 18.0, 2.0
 MAX_LINKS, MAX_WARNINGS, MAX_TEXT_BYTES = 24, 4, 200
@@ -40,6 +41,27 @@ class KeyReport(Struct, array_like=True):
     public_key: bytes | None
 
 
+class Receipt(Struct, array_like=True):
+    """How far the node has come with the last push or rollback."""
+
+    job: int
+    received: Small = 0
+    is_trying: bool = False
+    is_done: bool = False
+    refusal: tuple[Text, Text] | None = None
+
+
+class ModelReport(Struct, array_like=True):
+    """Sent only by a node whose protocol or policy runs a model."""
+
+    flying: ModelId | None
+    source: Literal["shipped", "configured", "pushed"] | None
+    pushed: Annotated[list[ModelId], Meta(max_length=8)]
+    is_saved: bool
+    receipt: Receipt | None = None
+    saw_bad_signature: bool = False
+
+
 class Report(Struct, array_like=True):
     interval_ms: Small
     fix_age_ms: Small
@@ -53,6 +75,7 @@ class Report(Struct, array_like=True):
     routes: Annotated[dict[Peer, Peer], Meta(max_length=MAX_NODES)]
     warnings: Annotated[list[Text], Meta(max_length=MAX_WARNINGS)]
     keys: KeyReport | None = None
+    model: ModelReport | None = None
 
 
 def make_report(
@@ -63,7 +86,7 @@ def make_report(
     def peer(address: str) -> int:
         return int(IPv4Address(address)) ^ own
 
-    autopilot = status.get("autopilot") or {}
+    autopilot, model = status.get("autopilot") or {}, status.get("model")
     battery, mode = autopilot.get("battery"), autopilot.get("mode")
     best_first = sorted(status["neighbours"], key=lambda each: -each["data_delivery"])
     warnings = dict.fromkeys([*status["warnings"], *autopilot.get("warnings", [])])
@@ -74,13 +97,14 @@ def make_report(
         range_m=status["radio"]["data_range_m"],
         system_id=autopilot.get("system_id"),
         battery=None if battery is None else round(battery * 100),
-        mode=mode and _clip(mode),
+        mode=mode and clip(mode),
         links=[_link(peer(each["address"]), each) for each in best_first[:MAX_LINKS]],
         routes={
             peer(each["destination"]): peer(each["next_hop"])
             for each in status["routes"][:MAX_NODES]
         },
-        warnings=[_clip(each) for each in warnings][:MAX_WARNINGS],
+        warnings=[clip(each) for each in warnings][:MAX_WARNINGS],
+        model=model and ModelReport(model["id"], model["source"], model["pushed"], model["saved"]),
     )
 
 
@@ -90,7 +114,7 @@ def _link(peer: int, neighbour: dict[str, Any]) -> LinkReport:
         peer,
         round(neighbour["data_delivery"] * 100),
         None if lifetime is None or lifetime > LONGEST_LIFE_S else round(lifetime),
-        None if state == "up" else _clip(state),
+        None if state == "up" else clip(state),
     )
 
 
@@ -105,7 +129,7 @@ def _moves(places: list[Vector]) -> list[tuple[int, int, int]]:
     return moves
 
 
-def _clip(text: str) -> str:
+def clip(text: str) -> str:
     return text.encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore")
 
 

@@ -10,6 +10,7 @@ from fanetd.core.motion.tracker import Tracker
 from fanetd.core.wire.sections import BadFrame
 from fanetd.ground.logic import orders
 from fanetd.ground.logic.channel import GROUND, MAX_MESSAGE_BYTES, Channel
+from fanetd.ground.logic.inbox import Inbox
 from fanetd.ground.logic.report import PATH_S, KeyReport, make_report
 
 SWARM_REPORTS_PER_S = 10
@@ -25,7 +26,14 @@ class Keys(Protocol):
 
 class Reporter:
     def __init__(
-        self, address: int, ring: Keys, secret: bytes, interval_s: float, rng: Random, now: float
+        self,
+        address: int,
+        ring: Keys,
+        secret: bytes,
+        interval_s: float,
+        rng: Random,
+        now: float,
+        inbox: Inbox | None = None,
     ) -> None:
         self.address = address
         self.interval_s = self._shortest_interval_s = interval_s
@@ -34,10 +42,16 @@ class Reporter:
         self._channel = Channel(ring.keys, address, GROUND, rng, now)
         self._tickets: deque[tuple[bytes, float]] = deque(maxlen=32)
         self._since_greeting = 0
+        self._inbox = inbox
+        self._has_obeyed = self._saw_bad_signature = False
+
+    @property
+    def is_awaited(self) -> bool:
+        """If so, the ground is waiting for the next report."""
+        return self.owes_greeting or self._has_obeyed
 
     @property
     def owes_greeting(self) -> bool:
-        """If so, the ground is waiting for the next report."""
         return self._channel.owes_greeting
 
     def report(self, status: dict[str, Any], tracker: Tracker, now: float) -> bytes:
@@ -46,6 +60,10 @@ class Reporter:
         self.interval_s = max(self._shortest_interval_s, nodes / SWARM_REPORTS_PER_S)
         report = make_report(status, tracker.path(now, PATH_S), self.interval_s, now)
         report.keys = self._key_report(now) if self._ring.ground_key else None
+        if report.model and self._inbox:
+            report.model.receipt = self._inbox.receipt()
+            report.model.saw_bad_signature = self._saw_bad_signature
+        self._has_obeyed = self._saw_bad_signature = False
         if len(message := msgspec.msgpack.encode(report)) > MAX_MESSAGE_BYTES:
             message = msgspec.msgpack.encode(msgspec.structs.replace(report, routes={}))
         self._channel.set_keys(self._ring.keys)
@@ -62,13 +80,26 @@ class Reporter:
         )
 
     def receive(self, payload: bytes, now: float) -> list[bytes] | None:
-        """The keys to hold from now on, if this is a good order to change them."""
+        """The keys to hold from now on, if this is a good order to change them.
+
+        An order about a model goes to the inbox.
+        """
         try:
             self._channel.set_keys(self._ring.keys)
             if message := self._channel.open(payload, now):
-                return orders.decrypt_keys(self._admit(message, now), self._secret)
+                return self._obey(self._admit(message, now))
         except BadFrame as refusal:
             self.refused[refusal.args[0]] += 1
+            self._saw_bad_signature |= refusal.args[0] == "bad_signature"
+        return None
+
+    def _obey(self, order: orders.Order) -> list[bytes] | None:
+        self._has_obeyed = True
+        if isinstance(order, orders.SetKeys):
+            return orders.decrypt_keys(order, self._secret)
+        if not self._inbox:
+            raise BadFrame("runs_no_model")
+        self._inbox.take(order)
         return None
 
     def _admit(self, message: bytes, now: float) -> orders.Order:

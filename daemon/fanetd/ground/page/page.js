@@ -67,6 +67,17 @@ function showRoute() {
     : node.route?.join(" → ") ?? `No route to ${chosen} is known.`;
 }
 
+function showModels() {
+  const flyers = new Map();
+  for (const { address, model } of swarm.nodes.filter((node) => node.model)) {
+    const name = model.id ? `${model.id} (${model.source}${model.saved ? "" : ", unsaved"})` : "No model";
+    flyers.set(name, [...flyers.get(name) ?? [], address]);
+  }
+  byId("flown").hidden = !flyers.size;
+  fill(byId("models"), [...flyers].map(([name, addresses]) => element("li", "", element("b", "", name),
+    ` on ${addresses.length === swarm.nodes.length ? "every node" : addresses.join(", ")}`)));
+}
+
 function battery(share) {
   if (share === null) return ["–"];
   const meter = Object.assign(element("meter", ""), { value: share, low: 0.21, high: 0.4, optimum: 1 });
@@ -99,6 +110,7 @@ function show() {
   showForecast();
   showWarnings();
   showRoute();
+  showModels();
   showNodes();
 }
 
