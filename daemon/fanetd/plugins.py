@@ -21,6 +21,8 @@ PROTOCOLS = {
     "gpsr": "fanetd.core.protocols.geographic.gpsr:Gpsr",
     "qgeo": "fanetd.core.protocols.geographic.qgeo:QGeo",
     "q-proposed": "fanetd.core.protocols.geographic.q_proposed.protocol:QProposed",
+    "ca-parrot": "fanetd.core.protocols.parrot.adaptive:CaParrot",
+    "parrot": "fanetd.core.protocols.parrot.protocol:Parrot",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from fanetd.core.protocols.geographic.settings import GeographicSettings
+from fanetd.core.protocols.parrot.settings import ParrotSettings
 
 MAX_ANNOUNCED = 8
 
@@ -21,6 +22,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     announce: Annotated[list[str], Meta(max_length=MAX_ANNOUNCED)] = []
     accept: Annotated[list[str], Meta(max_length=64)] = []
     geographic: GeographicSettings = GeographicSettings()
+    parrot: ParrotSettings = ParrotSettings()
 
     def __post_init__(self) -> None:
         for key in ("announce", "accept"):

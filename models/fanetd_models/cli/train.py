@@ -2,7 +2,9 @@ import click
 
 from fanetd.cli.lazy import Commands, LazyGroup
 
-KINDS: Commands = {}
+KINDS: Commands = {
+    "environment": ("fanetd_models.cli.environment", "The classifier of `ca-parrot`."),
+}
 
 
 @click.group(cls=LazyGroup, table=KINDS)

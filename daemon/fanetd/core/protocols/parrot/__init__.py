@@ -1,0 +1,1 @@
+"""PARRoT and CA-PARRoT: Q-learning over flooded chirps. See docs/papers/ca-parrot.md."""

@@ -1,0 +1,1 @@
+"""Trains the classifier that tells `ca-parrot` its radio environment."""

@@ -1,0 +1,1 @@
+"""The experiments of the CA-PARRoT paper."""
