@@ -39,7 +39,29 @@ def attribute(kind, value, layout=None):
     return struct.pack("=HH", 4 + len(value), kind) + value + bytes(-len(value) % 4)
 
 
-def station(mac, **values):
+def traffic_classes(backlogs):
+    """mac80211 numbers them from 1. One whose backlog is None has no queue."""
+    h, classes = header(), b""
+    for number, packets in enumerate(backlogs, 1):
+        statistics = (
+            attribute(h.NL80211_TID_STATS_RX_MSDU, 91, "Q")
+            + attribute(h.NL80211_TID_STATS_PAD, b"")
+            + attribute(h.NL80211_TID_STATS_TX_MSDU, 92, "Q")
+            + attribute(h.NL80211_TID_STATS_TX_MSDU_FAILED, 93, "Q")
+        )
+        if packets is not None:
+            queue = (
+                attribute(h.NL80211_TXQ_STATS_BACKLOG_BYTES, 1500 * packets, "I")
+                + attribute(h.NL80211_TXQ_STATS_BACKLOG_PACKETS, packets, "I")
+                + attribute(h.NL80211_TXQ_STATS_FLOWS, 94, "I")
+                + attribute(h.NL80211_TXQ_STATS_TX_PACKETS, 95, "I")
+            )
+            statistics += attribute(h.NL80211_TID_STATS_TXQ_STATS, queue)
+        classes += attribute(number, statistics)
+    return classes
+
+
+def station(mac, backlogs=None, **values):
     """One station of a dump, amid the other attributes that mac80211 sends."""
     h = header()
     wanted = {
@@ -69,6 +91,8 @@ def station(mac, **values):
         (h.NL80211_STA_INFO_STA_FLAGS, bytes(8)),
         (h.NL80211_STA_INFO_RX_DROP_MISC, 81, "Q"),
     ]
+    if backlogs:
+        others.append((h.NL80211_STA_INFO_TID_STATS, traffic_classes(backlogs)))
     ours = [(wanted[name][0], value, wanted[name][1]) for name, value in values.items()]
     info = b"".join(attribute(*each) for each in others[:4] + ours + others[4:])
     return (

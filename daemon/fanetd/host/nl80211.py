@@ -9,6 +9,7 @@ import socket
 import struct
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pyroute2 import netlink
@@ -17,6 +18,7 @@ from pyroute2.netlink import nl80211
 ATTR_IFTYPE, ATTR_MAC, ATTR_STA_INFO, ATTR_MESH_CONFIG, ATTR_PS_STATE = 5, 6, 21, 35, 93
 STA_INACTIVE_TIME, STA_SIGNAL, STA_SIGNAL_AVG = 1, 7, 13
 STA_TX_PACKETS, STA_TX_RETRIES, STA_TX_FAILED = 10, 11, 12
+STA_TID_STATS, TID_TXQ_STATS, TXQ_BACKLOG_PACKETS = 31, 6, 2
 MESHCONF_FORWARDING = 19
 IFTYPE_STATION, IFTYPE_MESH_POINT = 2, 7
 CTRL_ATTR_FAMILY_ID = 1
@@ -38,6 +40,7 @@ class Station(NamedTuple):
     packets: int | None
     failed: int | None
     retries: int | None
+    queued: int | None = None
 
 
 def connect() -> socket.socket:
@@ -134,4 +137,17 @@ def _station(answer: Attributes) -> Station:
         packets=_number(info, STA_TX_PACKETS),
         failed=_number(info, STA_TX_FAILED),
         retries=_number(info, STA_TX_RETRIES),
+        queued=_queued(info.get(STA_TID_STATS, b"")),
     )
+
+
+def _queued(classes: bytes) -> int | None:
+    """A station has a queue for each of its traffic classes (TIDs)."""
+    known = [each for each in map(_backlog, _attributes(classes).values()) if each is not None]
+    return sum(known) if known else None
+
+
+@lru_cache(256)  # most of a station's 17 classes are idle, and read the same every time
+def _backlog(statistics: bytes) -> int | None:
+    queue = _attributes(statistics).get(TID_TXQ_STATS, b"")
+    return _number(_attributes(queue), TXQ_BACKLOG_PACKETS)

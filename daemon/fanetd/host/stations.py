@@ -69,8 +69,9 @@ class Outcomes:
         return [totals for _, totals in self._known.values()]
 
     def _totals(self, station: nl80211.Station) -> StationCounters:
+        queued = station.queued or 0
         if station.link_address not in self._known:
-            return StationCounters(station.link_address, station.signal_dbm, 0, 0, 0)
+            return StationCounters(station.link_address, station.signal_dbm, 0, 0, 0, queued)
         last, totals = self._known[station.link_address]
         failed = _growth(last.failed, station.failed)
         is_active = (station.inactive_ms or 0) <= POLL_EVERY_S * 1000
@@ -82,6 +83,7 @@ class Outcomes:
             sent=totals.sent + delivered + failed,
             failed=totals.failed + failed,
             retries=totals.retries + _growth(last.retries, station.retries),
+            queued=queued,
         )
 
 

@@ -50,7 +50,13 @@ def test_every_field_is_read_from_where_the_header_puts_it():
 @needs_headers
 def test_a_driver_may_leave_out_any_field():
     dump = station(MAC, signal=-70, average=0), station(MAC, signal=0), station(MAC)
-    assert [each[1:] for each in read(*dump)] == [(-70, *[None] * 4), (None,) * 5, (None,) * 5]
+    assert [each[1:] for each in read(*dump)] == [(-70, *[None] * 5), (None,) * 6, (None,) * 6]
+
+
+@needs_headers
+def test_the_queue_is_the_backlog_of_every_traffic_class():
+    backlogs = [7, *[0] * 5, 2, *[0] * 9, None], [0] * 16, [None] * 17
+    assert [each.queued for each in read(*(station(MAC, b) for b in backlogs))] == [9, 0, None]
 
 
 @needs_headers
@@ -92,13 +98,13 @@ async def test_polling_outlasts_a_passing_error_and_ends_if_the_driver_has_no_co
     radio, taken = ScriptedRadio(), []
     radio.dumps += [
         errno.ENETDOWN,
-        [station(MAC, signal=-70, packets=100, failed=10, retries=5)],
-        [station(MAC, signal=-72, packets=110, failed=12, retries=25)],
+        [station(MAC, [4], signal=-70, packets=100, failed=10, retries=5)],
+        [station(MAC, [3], signal=-72, packets=110, failed=12, retries=25)],
         errno.EOPNOTSUPP,
     ]
     monkeypatch.setattr(nl80211, "connect", lambda: radio)
     await asyncio.wait_for(poll_stations(None, "lo", taken.extend), 60)
-    assert taken == [StationCounters(MAC, -70, 0, 0, 0), StationCounters(MAC, -72, 10, 2, 20)]
+    assert taken == [StationCounters(MAC, -70, 0, 0, 0, 4), StationCounters(MAC, -72, 10, 2, 20, 3)]
 
 
 async def test_the_labs_file_is_read(tmp_path):
