@@ -3,10 +3,11 @@
 import json
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from packages import copy_source, run, source_files
+from packages import CHECKOUT, copy_source, run, source_files
 
 NOT_FOR_AIRCRAFT = {
     *("dask", "distributed", "gymnasium", "hypothesis", "jinja2", "onnx", "playwright"),
@@ -29,7 +30,14 @@ def test_the_wheel_holds_every_file_that_the_packages_and_systemd_hold(wheel):
     places = {"daemon": "", "sitl": "", "systemd": "fanetd/systemd/"}
     parts = [name.partition("/") for name in source_files()]
     wanted = {places[top] + rest for top, _, rest in parts if top in places}
-    assert wanted - set(zipfile.ZipFile(wheel).namelist()) == {"fanetd/systemd"}  # the link
+    links = {"fanetd/systemd", "fanetd/trained"}
+    assert wanted - set(zipfile.ZipFile(wheel).namelist()) == links
+
+
+def test_the_wheel_holds_each_shipped_model_once(wheel):
+    shipped = {path.name for path in (CHECKOUT / "models/trained").iterdir()} - {"README.md"}
+    held = [name for name in zipfile.ZipFile(wheel).namelist() if Path(name).name in shipped]
+    assert shipped and sorted(held) == sorted(f"fanetd/trained/{name}" for name in shipped)
 
 
 @pytest.mark.slow

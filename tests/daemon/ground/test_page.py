@@ -41,6 +41,8 @@ async def test_the_page_shows_the_swarm_and_admits_when_it_is_stale(site, page):
     leaving = status_of(3, [2], {1: 2}, [MARKUP], system_id=1, battery=0.15, mode=MARKUP)
     leaving["neighbours"][0] |= {"data_delivery": 0.7, "lifetime_s": 5}
     relay = status_of(2, [1, 3], {3: 3}, [CLONES], system_id=1, battery=0.8, mode=MARKUP)
+    relay["model"] = {"id": "631b767614f6", "source": "pushed", "pushed": [], "saved": False}
+    leaving["model"] = {"id": None, "source": None, "pushed": [], "saved": True}
     site.start_uplink(lambda: status_of(1, [2], {2: 2, 3: 2}))
     site.start_uplink(lambda: relay, standing((51.5, -0.1178, 40)))  # 153 m east
     drone = site.start_uplink(lambda: leaving, FlyingEast())
@@ -61,6 +63,9 @@ async def test_the_page_shows_the_swarm_and_admits_when_it_is_stale(site, page):
     for text in (MARKUP, CLONES, "system id 1: 10.77.0.2 and 10.77.0.3", "battery is low"):
         await expect(page.locator("#warnings")).to_contain_text(text)
     await expect(page.locator("#nodes")).to_contain_text("80%" + MARKUP)
+    await expect(page.locator("#models li")).to_have_text(
+        ["631b767614f6 (pushed, unsaved) on 10.77.0.2", "No model on 10.77.0.3"]
+    )
     assert await page.locator("img").count() == 0
 
     await page.get_by_role("button", name="10.77.0.3").click()
