@@ -18,6 +18,8 @@ from fanetd.core.motion.geodesy import to_ecef
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.status import explain_route
 from fanetd.errors import UserError
+from fanetd.ground.desks import controllers_of
+from fanetd.ground.root import RootLink
 from fanetd.ground.uplink import Uplink
 from fanetd.host.control_server import control_server
 from fanetd.host.mavlink import Endpoint, follow_autopilot, parse_endpoint
@@ -26,6 +28,7 @@ from fanetd.host.router import Router
 from fanetd.host.systemd import feed_watchdog, notify
 from fanetd.inference.keeper import Keeper
 from fanetd.keys import Keyring
+from fanetd.plugins import load_stack
 from fanetd.recorder.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -57,6 +60,10 @@ class Daemon:
         self._uplink = config.mqtt and Uplink(
             config.mqtt, self._keyring, self._keeper, self._tracker, self._status_if_routing
         )
+        self._root_link = None
+        settings = config.core_settings
+        if settings.ground and controllers_of(load_stack(config.protocol, config.policy), settings):
+            self._root_link = RootLink(config.mqtt, self._keyring, self._router)
         self._failures: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -123,6 +130,8 @@ class Daemon:
             services["the model"] = self._keeper.run
         if self._uplink:
             services["the ground link"] = self._uplink.run
+        if self._root_link:
+            services["the link to the controllers"] = self._root_link.run
         return services
 
     async def _keep_running(self, name: str, service: Service) -> None:
@@ -155,6 +164,8 @@ class Daemon:
         status["broker"] = self._uplink and self._uplink.describe()
         status["warnings"] += self._keeper.warnings() if self._keeper else []
         status["warnings"] += self._failures.values()
+        if self._root_link:
+            status["warnings"] += self._root_link.warnings(now)
         if self._recorder and self._recorder.problem:
             status["warnings"].append(self._recorder.problem)
         return status

@@ -38,10 +38,13 @@ def _parse_endpoint(_: click.Context, __: click.Parameter, text: str | None) -> 
     callback=_parse_endpoint,
     help=f"Where the page is served.  [default: 127.0.0.1:{PAGE_PORT}]",
 )
-@click.option("--state-dir", metavar="DIR", help="Its own, for `fanetd rekey` and `fanetd model`.")
+@click.option("--state-dir", metavar="DIR", help="Its own, for keys, models and learned state.")
+@click.option("--protocol", metavar="NAME", help="The swarm's, to run its controller.")
+@click.option("--policy", metavar="NAME", help="[default: the protocol's own]")
+@click.option("--model", metavar="FILE", help="For the controller, instead of the shipped one.")
 @click.option("--config", type=Path, metavar="FILE", help="TOML. Flags override it.")
 def ground(config: Path | None, **flags: Any) -> None:
-    """Run the ground station and its live map, until SIGTERM or Ctrl-C."""
+    """Run the ground station, its live map and its controllers, until SIGTERM or Ctrl-C."""
     settings = load_ground_config(config, flags)
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("fanetd").setLevel(logging.INFO)

@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from fanetd.core.settings import Routing
 from fanetd.errors import UserError
 from fanetd.files import read_toml, validate
 from fanetd.ground.settings import Broker, Host, Port
 
 STATE_FOLDER = Path("/var/lib/fanetd-ground")
 PAGE_PORT = 8737
-_PATH_KEYS = ("key_file", "state_dir")
+_PATH_KEYS = ("key_file", "state_dir", "model")
 
 
 class Page(Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +29,10 @@ class GroundConfig(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     mqtt: Broker
     page: Page = Page()
     republish: Broker | None = None
+    protocol: str = "predictive"
+    policy: str | None = None
+    model: str | None = None
+    routing: Routing = Routing()
 
     def __post_init__(self) -> None:
         try:

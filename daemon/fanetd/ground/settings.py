@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 UP, DOWN = "up", "down"  # topics are TOPIC/up/ADDRESS and TOPIC/down/ADDRESS
+TREE = "tree"  # and, for controllers, TOPIC/tree/up/ADDRESS and TOPIC/tree/down/ADDRESS
 REPORT_EVERY_S = 2.0
 
 Host = Annotated[str, Meta(pattern=r"^[\w:][\w.:-]{0,252}\Z")]

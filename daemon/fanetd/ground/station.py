@@ -17,6 +17,7 @@ import msgspec
 from fanetd.errors import UserError
 from fanetd.ground.broker import Connection, Session
 from fanetd.ground.config import GroundConfig
+from fanetd.ground.control_room import ControlRoom
 from fanetd.ground.logic.controller import Controller
 from fanetd.ground.logic.picture import describe_swarm
 from fanetd.ground.logic.roster import Roster
@@ -47,6 +48,7 @@ class Station:
         self._keyring.on_change = lambda: self._controller.set_keys(self._keyring.keys)
         self._rekeying = Rekeying(self._controller, self._keyring, monotonic)
         self._connection = Connection(config.mqtt)
+        self._control_room = ControlRoom(config, self._keyring)
         self._picture: dict[str, Any] = {}
         self._pictured_at = -inf
 
@@ -64,7 +66,7 @@ class Station:
                 server = control_server(self._folder, handlers, MAX_REQUEST_BYTES)
                 await stack.enter_async_context(server)
             group = await stack.enter_async_context(asyncio.TaskGroup())
-            jobs = [self._connection.keep(self._talk), feed_watchdog()]
+            jobs = [self._connection.keep(self._talk), self._control_room.run(), feed_watchdog()]
             if plain := self._config.republish:
                 jobs.append(Connection(plain).keep(partial(self._republish, plain.topic)))
             for job in jobs:
@@ -110,7 +112,9 @@ class Station:
             self._picture = describe_swarm(self._controller, now) | {
                 "broker_problem": self._connection.problem,
                 "rotation": self._rekeying.describe()["rotation"],
+                "controllers": self._control_room.describe(now),
             }
+            self._picture["warnings"] += self._control_room.warnings(now)
             self._pictured_at = now
         return self._picture
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+from collections.abc import Callable
 from contextlib import closing
 from ipaddress import IPv4Address
 from random import Random
@@ -14,6 +15,7 @@ from fanetd.config import Config
 from fanetd.core.model import Model
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import Interface, Node
+from fanetd.core.outputs import Report
 from fanetd.core.status import describe_node
 from fanetd.errors import UserError
 from fanetd.host.driver import Driver
@@ -46,6 +48,7 @@ class Router:
         self._keys: list[bytes] = []
         self._driver: Driver | None = None
         self._waiting_because = "starting"
+        self.on_report: Callable[[Report], None] = lambda _: None
 
     async def run(self) -> None:
         """Runs until it is cancelled. However it ends, the routes stay."""
@@ -139,6 +142,7 @@ class Router:
                 radio,
                 (lambda _: None) if self._config.observe_only else self._footprint.install,
             )
+            driver.on_report = self.on_report
             counters = self._config.station_counters
             try:
                 async with asyncio.TaskGroup() as tasks:

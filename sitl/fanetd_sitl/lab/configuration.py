@@ -7,8 +7,10 @@ from typing import Any
 import msgspec
 
 from fanetd import keys
+from fanetd.ground.desks import controllers_of
 from fanetd.ground.logic.orders import ground_public_key
 from fanetd.host.control import RUNTIME_FOLDER
+from fanetd.plugins import Stack, load_stack
 from fanetd_sitl.addressing import INTERFACE, ip_address
 from fanetd_sitl.lab.messages import Order
 from fanetd_sitl.lab.network import node_folder
@@ -20,6 +22,7 @@ COUNTERS_FILE = "stations.json"
 KEY_FILE = Path("/run/swarm.key")
 GROUND_KEY_FILE = Path("/run/ground.key")
 CONFIGURATION_FILE = Path("/run/fanetd.toml")
+STATION_FILE = Path("/run/ground.toml")
 
 
 def configure_daemon(order: Order, node: int) -> None:
@@ -28,7 +31,32 @@ def configure_daemon(order: Order, node: int) -> None:
     if not KEY_FILE.exists():
         _make_keys(order)
     os.link(KEY_FILE, folder / KEY_FILE.name)
-    (folder / CONFIGURATION_FILE.name).write_text("\n".join(_pairs(_settings(order, node))) + "\n")
+    _write(folder / CONFIGURATION_FILE.name, _settings(order, node))
+
+
+def configure_station(order: Order) -> None:
+    """Gives `fanetd ground` what its controllers need of the settings of the node that it is on."""
+    node = map_node(order.scenario)
+    settings = _settings(order, node)
+    names = ["protocol", "policy", "routing"]
+    controller = _stack(order).protocol.controller
+    names += ["model"] if controller and controller.model_kind else []
+    shared = {key: settings[key] for key in names if key in settings}
+    _write(node_folder(node) / STATION_FILE.name, shared)
+
+
+def runs_station(order: Order) -> bool:
+    if not (order.router.is_fanetd and order.scenario.ground):
+        return bool(order.map_port)
+    return bool(order.map_port or controllers_of(_stack(order), order.scenario.routing))
+
+
+def _stack(order: Order) -> Stack:
+    return load_stack(order.router.protocol, order.router.policy)
+
+
+def _write(path: Path, settings: dict[str, Any]) -> None:
+    path.write_text("\n".join(_pairs(settings)) + "\n")
 
 
 def map_node(scenario: Scenario) -> int:
@@ -58,7 +86,7 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
         settings["model"] = str(Path(order.router.model).resolve())
     if scenario.radio.station_counters:
         settings["station_counters"] = f"/run/{COUNTERS_FILE}"
-    if order.map_port:
+    if order.map_port or (node == map_node(scenario) and runs_station(order)):
         settings["mqtt"] = {"host": ip_address(map_node(scenario))}
         settings["state_dir"] = str(RUNTIME_FOLDER)
     if not extra.keys() & {"mavlink", "position"}:

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from fanetd_sitl.lab.configuration import COUNTERS_FILE
+from fanetd_sitl.lab.configuration import COUNTERS_FILE, runs_station
 from fanetd_sitl.lab.copter_fleet import CopterFleet
 from fanetd_sitl.lab.ethernet import read_frame
 from fanetd_sitl.lab.fleet import BuiltinFleet
@@ -52,7 +52,7 @@ class LabFlight(Trial):
         self._order = order
         self._tell = tell
         self._capture = Capture(Path(order.pcap)) if order.pcap else None
-        self._map = LiveMap(order) if order.map_port else None
+        self._map = LiveMap(order) if runs_station(order) else None
         self._timer: asyncio.TimerHandle | None = None
         self._wake_at = inf
         self._late_ticks = 0
@@ -70,7 +70,7 @@ class LabFlight(Trial):
         self.routers = await start_routers(self._order, self._ports, self._tell)
         if self._map:
             self._tell(Starting("Starting the ground station", 0, 1))
-            await self._map.start(host_sockets.pop())
+            await self._map.start(host_sockets.pop() if self._order.map_port else None)
         if host_sockets:
             GroundBridge(scenario, host_sockets)
         self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self.clock)

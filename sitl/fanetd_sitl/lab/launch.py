@@ -15,8 +15,9 @@ from contextlib import ExitStack, contextmanager, suppress
 import msgspec
 
 from fanetd.errors import UserError
+from fanetd_sitl.lab.configuration import runs_station
 from fanetd_sitl.lab.ground_station import open_host_sockets
-from fanetd_sitl.lab.live_map import open_host_listener
+from fanetd_sitl.lab.live_map import open_host_listener, require_broker
 from fanetd_sitl.lab.messages import Command, Failed, Landed, Message, Obeyed, Order, Progress
 from fanetd_sitl.lab.peers import search_path
 
@@ -73,6 +74,8 @@ class RunningLab:
 
 def _spawn(order: Order) -> "subprocess.Popen[bytes]":
     isolation, port = _isolation(), order.ground_station
+    if runs_station(order):
+        require_broker()
     with ExitStack() as ours:
         sockets = open_host_sockets(order.scenario, port) if port else []
         if order.map_port:

@@ -14,7 +14,7 @@ from pathlib import Path
 from fanetd.errors import UserError
 from fanetd.ground.config import PAGE_PORT
 from fanetd_sitl.addressing import ip_address
-from fanetd_sitl.lab.configuration import KEY_FILE, map_node
+from fanetd_sitl.lab.configuration import KEY_FILE, STATION_FILE, configure_station, map_node
 from fanetd_sitl.lab.messages import Order
 from fanetd_sitl.lab.network import inside, node_folder
 from fanetd_sitl.lab.peers import search_path
@@ -26,11 +26,14 @@ STATE_FOLDER = Path("/run/ground")
 BROKER_CONFIGURATION = "user root\nlistener 1883\nallow_anonymous true\nset_tcp_nodelay true\n"
 
 
+def require_broker() -> None:
+    if not shutil.which("mosquitto", path=search_path()):
+        raise UserError("the map and controllers need `mosquitto`: install the package mosquitto")
+
+
 def open_host_listener(order: Order, port: int) -> socket.socket:
     if not order.router.is_fanetd:
         raise UserError(f"the map shows what fanetd reports, so it cannot show {order.router}")
-    if not shutil.which("mosquitto", path=search_path()):
-        raise UserError("the map needs `mosquitto`: install the package mosquitto")
     try:
         return socket.create_server((LOOPBACK, port))
     except OSError:
@@ -39,19 +42,23 @@ def open_host_listener(order: Order, port: int) -> socket.socket:
 
 class LiveMap:
     def __init__(self, order: Order) -> None:
+        self._order = order
         self._node = node = map_node(order.scenario)
         logs = Path(order.log_folder or node_folder(node))
         self._broker = NodeProcess("the broker", node, logs / "broker.log")
         self._station = NodeProcess("the ground station", node, logs / "ground.log")
         self._ground = range(node, order.scenario.nodes if order.scenario.ground else node + 1)
 
-    async def start(self, listener: socket.socket) -> None:
+    async def start(self, listener: socket.socket | None) -> None:
+        """Without a listener, it runs for the sake of its controllers alone."""
+        configure_station(self._order)
         (node_folder(self._node) / "mosquitto.conf").write_text(BROKER_CONFIGURATION)
         self._broker.run(["mosquitto", "-c", "/run/mosquitto.conf"])
         self._station.run(
             [
                 *(sys.executable, "-m", "fanetd", "ground", f"--broker={ip_address(self._node)}"),
                 *(f"--key-file={KEY_FILE}", f"--state-dir={STATE_FOLDER}"),
+                f"--config={STATION_FILE}",
                 *(f"--node={ip_address(each)}" for each in self._ground),
             ]
         )
@@ -60,7 +67,8 @@ class LiveMap:
                 raise UserError(failures[0])
             await asyncio.sleep(0.1)
         page.close()
-        self._server = await asyncio.start_server(self._relay, sock=listener)
+        if listener:
+            self._server = await asyncio.start_server(self._relay, sock=listener)
 
     def failures(self) -> list[str]:
         return [failure for each in (self._broker, self._station) if (failure := each.failure())]
