@@ -18,6 +18,9 @@ from fanetd.errors import UserError
 
 PROTOCOLS = {
     "predictive": "fanetd.core.protocols.predictive.protocol:Predictive",
+    "qscr": "fanetd.core.protocols.clusters.qscr:Qscr",
+    "icra": "fanetd.core.protocols.clusters.icra:Icra",
+    "wca": "fanetd.core.protocols.clusters.wca:Wca",
     "gpsr": "fanetd.core.protocols.geographic.gpsr:Gpsr",
     "qgeo": "fanetd.core.protocols.geographic.qgeo:QGeo",
     "q-proposed": "fanetd.core.protocols.geographic.q_proposed.protocol:QProposed",

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from fanetd.core.protocols.clusters.settings import Clusters
 from fanetd.core.protocols.geographic.settings import GeographicSettings
 from fanetd.core.protocols.parrot.settings import ParrotSettings
 
@@ -23,6 +24,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     accept: Annotated[list[str], Meta(max_length=64)] = []
     geographic: GeographicSettings = GeographicSettings()
     parrot: ParrotSettings = ParrotSettings()
+    clusters: Clusters = Clusters()
 
     def __post_init__(self) -> None:
         for key in ("announce", "accept"):

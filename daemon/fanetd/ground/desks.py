@@ -13,6 +13,7 @@ from fanetd.plugins import Stack
 
 def controllers_of(stack: Stack, settings: Routing) -> list[type[Controller]]:
     wanted = [stack.protocol.controller] if stack.protocol.controller else []
+    wanted = [each for each in wanted if each.is_wanted(settings)]
     if len({each.topic for each in wanted}) < len(wanted):
         raise UserError(f"{' and '.join(each.name for each in wanted)} use the same topic")
     return wanted

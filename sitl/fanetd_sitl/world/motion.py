@@ -49,9 +49,7 @@ def _flown(motion: schema.Flown, scenario: schema.Scenario, seed: int, drone: in
         case schema.GaussMarkov():
             return _gauss_markov(motion, area, rng)
         case schema.Groups():
-            leader_rng = scalar_stream(seed, f"group {drone % motion.groups}")
-            leader = _visit(_inner_points(area, motion.radius_m, leader_rng), motion)
-            return _group_member(motion, leader, rng)
+            return _group_member(*_group(motion, area, seed, drone % motion.groups), rng)
         case schema.Orbits():
             return _orbit(motion, area, rng)
         case schema.Curves():
@@ -172,6 +170,23 @@ def _gauss_markov(motion: schema.GaussMarkov, area: Vector, rng: Random) -> Flig
         if not 0.1 < airframe.z / area[2] < 0.9:
             climb = abs(climb) if airframe.z < area[2] / 2 else -abs(climb)
         yield airframe.steer(speed * cos(heading), speed * sin(heading), climb)
+
+
+def _group(
+    motion: schema.Groups, area: Vector, seed: int, group: int
+) -> tuple[schema.Groups, Flight]:
+    """One group's own speed and radius, evenly spaced over their spreads, and its leader."""
+    place = 2 * group / (motion.groups - 1) - 1 if motion.groups > 1 else 0.0
+    own = structs.replace(
+        motion,
+        speed=motion.speed * (1 + place * motion.speed_spread),
+        radius_m=motion.radius_m * (1 + place * motion.radius_spread),
+    )
+    rng = scalar_stream(seed, f"group {group}")
+    if motion.path == "waypoints":
+        return own, _visit(_inner_points(area, own.radius_m, rng), own)
+    wander = schema.GaussMarkov(speed=own.speed, acceleration=own.acceleration)
+    return own, _gauss_markov(wander, area, rng)
 
 
 def _group_member(motion: schema.Groups, leader: Flight, rng: Random) -> Flight:

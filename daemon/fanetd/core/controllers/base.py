@@ -38,6 +38,11 @@ class Controller(ABC):
     model_kind: ClassVar[ModelKind | None] = None
     """If set, `self.model` is of this kind."""
 
+    @classmethod
+    def is_wanted(cls, settings: Routing) -> bool:
+        """False if these settings leave it nothing to do."""
+        return True
+
     def __init__(self, setup: Setup, now: float) -> None:
         self.settings, self.policy = setup.settings, setup.policy
         self.rng, self.model = setup.rng, setup.model

@@ -1,0 +1,1 @@
+"""One-hop clusters with greedy routing between them: `qscr`, `icra` and `wca`."""
