@@ -31,9 +31,7 @@ class Trial(ABC):
         self.seed = seed
         self.world = World(scenario, seed, live)
         self.agenda = Agenda()
-        self.medium = Medium(
-            scenario.radio, scenario.nodes, seed, self.agenda, self._deliver, self._hop_ended
-        )
+        self.medium = Medium(scenario, seed, self.agenda, self._deliver, self._hop_ended)
         self.flows = [Flow(index, *ends) for index, ends in enumerate(self.world.flows)]
         self._replay = Replay(self.world) if record else None
         self.recording = self._replay.recording if self._replay else None
@@ -50,7 +48,7 @@ class Trial(ABC):
         self._delivered_in_lifetime: int | None = None
 
         self.snapshot = next(self._snapshots)
-        self.medium.set_power(self.snapshot.power)
+        self.medium.set_power(self.snapshot.power, self.snapshot.zones)
         self.agenda.at(0.0, self._tick, 0)
         self.agenda.at(scenario.scored_from_s, self._read_meters, None)
         self.agenda.at(scenario.seconds, self._read_meters, None)
@@ -93,7 +91,7 @@ class Trial(ABC):
             self.snapshot = next(self._snapshots)
             if tick % TICKS_PER_DRAIN == 0:
                 self._drain_batteries(now)
-            self.medium.set_power(self._silence_empty(self.snapshot.power))
+            self.medium.set_power(self._silence_empty(self.snapshot.power), self.snapshot.zones)
         self._sense(self.snapshot, now)
         self.scorer.settle(now)
         if self._replay:

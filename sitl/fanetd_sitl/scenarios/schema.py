@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from fanetd.core.settings import Routing
 from fanetd.core.wire.addresses import MAX_NODES
@@ -18,6 +18,9 @@ Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
 Period = Annotated[float, Meta(ge=0.1, le=MAX_SECONDS)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Decibels = Annotated[float, Meta(ge=0, le=300)]
+PathLoss = Literal["log-distance", "two-ray"]
+Exponent = Annotated[float, Meta(ge=1, le=8)]
+NakagamiShape = Annotated[float, Meta(ge=0.5, le=100)]
 NodeIndex = Annotated[int, Meta(ge=0)]
 
 
@@ -87,10 +90,10 @@ class Plane(Table):
 class Radio(Table):
     power_dbm: Annotated[float, Meta(ge=-50, le=60)] = 20.0
     sensitivity_dbm: Annotated[float, Meta(ge=-140, le=-20)] = -85.0
-    path_loss: Literal["log-distance", "two-ray"] = "log-distance"
+    path_loss: PathLoss = "log-distance"
     loss_at_1m_db: Decibels = 40.05
-    exponent: Annotated[float, Meta(ge=1, le=8)] = 2.75
-    nakagami_m: Annotated[float, Meta(ge=0.5, le=100)] | None = None
+    exponent: Exponent = 2.75
+    nakagami_m: NakagamiShape | None = None
     shadowing_db: Annotated[float, Meta(ge=0, le=30)] = 0.0
     shadowing_distance_m: Length = 50.0
     weak_share: Share = 0.0
@@ -103,6 +106,25 @@ class Radio(Table):
     queue_packets: Annotated[int, Meta(ge=1, le=10_000)] = 500
     queue_life_s: Period = 0.5
     station_counters: bool = False
+
+
+class Zone(Table):
+    """A part of the map with another channel. A link belongs to the zone of its midpoint."""
+
+    east_m: tuple[Metres, Metres] = (-1e6, 1e6)
+    north_m: tuple[Metres, Metres] = (-1e6, 1e6)
+    path_loss: PathLoss | None = None
+    loss_at_1m_db: Decibels | None = None
+    exponent: Exponent | None = None
+    nakagami_m: NakagamiShape | None = None
+
+    def __post_init__(self) -> None:
+        if self.east_m[0] >= self.east_m[1] or self.north_m[0] >= self.north_m[1]:
+            raise ValueError("`east_m` and `north_m` must each go from less to more")
+
+    def laid_over(self, radio: Radio) -> Radio:
+        given = {key: getattr(self, key, None) for key in Radio.__struct_fields__}
+        return structs.replace(radio, **{k: v for k, v in given.items() if v is not None})
 
 
 class Buildings(Table):
@@ -171,6 +193,7 @@ class Scenario(Table):
     motion: Motion = field(default_factory=Waypoints)
     planes: Annotated[list[Plane], Meta(max_length=16)] = field(default_factory=list)
     radio: Radio = field(default_factory=Radio)
+    zones: Annotated[list[Zone], Meta(max_length=16)] = field(default_factory=list)
     buildings: Buildings = field(default_factory=Buildings)
     blackouts: Blackouts = field(default_factory=Blackouts)
     faults: list[Fault] = field(default_factory=list)
@@ -183,6 +206,11 @@ class Scenario(Table):
     def nodes(self) -> int:
         """Drones come first, then ground nodes."""
         return self.drones + len(self.ground)
+
+    @property
+    def radios(self) -> list[Radio]:
+        """Outside any zone, and then in each."""
+        return [self.radio, *(zone.laid_over(self.radio) for zone in self.zones)]
 
     @property
     def scored_from_s(self) -> float:

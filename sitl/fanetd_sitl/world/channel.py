@@ -13,6 +13,8 @@ from fanetd_sitl.world.planes import planes_of
 from fanetd_sitl.world.seeds import array_stream, pick_share, scalar_stream
 
 Array = NDArray[np.float64]
+Zones = NDArray[np.uint8]
+"""Per link, its place in the scenario's `radios`."""
 
 LARGE_FRAME_BYTES = 600
 LOWEST_ANTENNA_M = 1.0
@@ -45,6 +47,7 @@ def link_delivery(radio: Radio, power: Array, size: int) -> Array:
 class Channel:
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self._radio = radio = scenario.radio
+        self._zones, self._radios = scenario.zones, scenario.radios
         nodes = scenario.nodes
         self._margin_db = np.full((nodes, 1), radio.power_dbm - radio.sensitivity_dbm)
         for drone, plane in enumerate(planes_of(scenario)):
@@ -62,7 +65,8 @@ class Channel:
     def power(self, first_tick: int, positions: Array, velocities: Array) -> Array:
         offsets = positions[:, None, :, :] - positions[:, :, None, :]
         squared = np.maximum(np.einsum("tsrk,tsrk->tsr", offsets, offsets), 1.0)
-        level = self._margin_db - self._path_loss(squared, positions[:, :, 2])
+        losses = [_path_loss(radio, squared, positions[:, :, 2]) for radio in self._radios]
+        level = self._margin_db - _by_zone(self.zones(positions), losses)
         if len(self.buildings):
             level -= self._building_loss_db * self._buildings_crossed(positions, offsets)
         if self._radio.shadowing_db:
@@ -72,15 +76,19 @@ class Channel:
         np.einsum("tnn->tn", power)[:] = 0
         return power
 
-    def _path_loss(self, squared_distance: Array, heights: Array) -> Array:
-        radio, decades = self._radio, np.log10(squared_distance) / 2
-        if radio.path_loss == "log-distance":
-            return radio.loss_at_1m_db + 10 * radio.exponent * decades
-        # Two-ray ground: free space up to the crossover distance, then the fourth power.
-        gain = 20 * np.log10(np.maximum(heights, LOWEST_ANTENNA_M))
-        reflected = 40 * decades - gain[:, :, None] - gain[:, None, :]
-        loss: Array = np.maximum(radio.loss_at_1m_db + 20 * decades, reflected)
-        return loss
+    def zones(self, positions: Array) -> Zones | None:
+        """None if the scenario has none. Where zones overlap, the later one counts."""
+        if not self._zones:
+            return None
+        middles = (positions[:, None, :, :2] + positions[:, :, None, :2]) / 2
+        found = np.zeros(middles.shape[:3], np.uint8)
+        for number, zone in enumerate(self._zones, 1):
+            low, high = np.array([zone.east_m, zone.north_m]).T
+            found[((middles >= low) & (middles < high)).all(-1)] = number
+        return found
+
+    def delivery(self, power: Array, zones: Zones | None, size: int) -> Array:
+        return _by_zone(zones, [link_delivery(radio, power, size) for radio in self._radios])
 
     def _buildings_crossed(self, positions: Array, offsets: Array) -> Array:
         """The slab test of each line of sight against each box."""
@@ -117,6 +125,21 @@ class Channel:
                 level[ticks, fault.node, peers] -= fault.loss_db
                 if not fault.one_way:
                     level[ticks, peers, fault.node] -= fault.loss_db
+
+
+def _by_zone(zones: Zones | None, choices: list[Array]) -> Array:
+    return choices[0] if zones is None else np.asarray(np.choose(zones, choices))
+
+
+def _path_loss(radio: Radio, squared_distance: Array, heights: Array) -> Array:
+    decades = np.log10(squared_distance) / 2
+    if radio.path_loss == "log-distance":
+        return radio.loss_at_1m_db + 10 * radio.exponent * decades
+    # Two-ray ground: free space up to the crossover distance, then the fourth power.
+    gain = 20 * np.log10(np.maximum(heights, LOWEST_ANTENNA_M))
+    reflected = 40 * decades - gain[:, :, None] - gain[:, None, :]
+    loss: Array = np.maximum(radio.loss_at_1m_db + 20 * decades, reflected)
+    return loss
 
 
 def _place_buildings(scenario: Scenario, seed: int) -> Array:

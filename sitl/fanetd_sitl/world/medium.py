@@ -5,18 +5,18 @@ stations that are waiting, not with the size of the swarm.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import chain, repeat
 from math import ceil, inf, log10
 from typing import Any
 
 from msgspec import Struct
 
-from fanetd_sitl.scenarios.schema import Radio
+from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.world.agenda import Agenda
-from fanetd_sitl.world.channel import Array, ratio, unicast_threshold
-from fanetd_sitl.world.seeds import array_stream, scalar_stream
+from fanetd_sitl.world.channel import Array, Zones, ratio, unicast_threshold
+from fanetd_sitl.world.fading import Fading
+from fanetd_sitl.world.seeds import scalar_stream
 
 # ERP-OFDM (802.11g) in an ad-hoc network, with long slots.
 SLOT_S = 20e-6
@@ -88,8 +88,7 @@ class _Transmission(Struct, gc=False):
 class Medium:
     def __init__(
         self,
-        radio: Radio,
-        nodes: int,
+        scenario: Scenario,
         seed: int,
         agenda: Agenda,
         deliver: Callable[[int, Frame, float], None],
@@ -97,6 +96,7 @@ class Medium:
     ) -> None:
         """`deliver(receiver, frame, now)` hands a frame up. `finished(frame, fate, now)` tells
         what became of a unicast: "acknowledged", "link", "collision" or "queue"."""
+        radio, nodes = scenario.radio, scenario.nodes
         self.stations = [Station(index) for index in range(nodes)]
         self.control_airtime = 0.0
         self.data_transmissions = 0
@@ -107,15 +107,16 @@ class Medium:
         self._deliver = deliver
         self._finished = finished
         self._random = scalar_stream(seed, "backoff").random
-        self._fade = _fades(radio.nakagami_m, seed).__next__
-        self._faintest = 1.0 if radio.nakagami_m is None else FAINTEST_FADED
+        self._fading = Fading(scenario.radios, seed)
+        self._faintest = FAINTEST_FADED if self._fading.exists else 1.0
         self._ack_s = airtime(ACK_BYTES, radio.unicast_mbps)
         self._ack_threshold = unicast_threshold(radio, ACK_BYTES)
         self._unicasts: dict[int, tuple[float, float]] = {}
         self._air: list[_Transmission] = []
         self._waiting: list[Station] = []
 
-    def set_power(self, power: Array) -> None:
+    def set_power(self, power: Array, zones: Zones | None = None) -> None:
+        self._fade = self._fading.over(zones)
         self._matrix = power
         self._power: Any = power.reshape(-1).data
 
@@ -158,7 +159,8 @@ class Medium:
         power, nodes = self._power, self._nodes
         if other.acknowledger != BROADCAST and power[other.acknowledger * nodes + listener] >= 1:
             return True
-        heard: bool = power[other.sender * nodes + listener] * self._fade() >= 1
+        link = other.sender * nodes + listener
+        heard: bool = power[link] * self._fade(link) >= 1
         return heard and now - other.start >= SENSING_DELAY_S
 
     def _backoff_may_be_over(self, station: Station, now: float) -> None:
@@ -174,7 +176,8 @@ class Medium:
         row, power = sender * self._nodes, self._power
         for station in self._waiting:
             if station.idle_at < clear_at and (
-                power[row + station.index] * self._fade() >= 1 or station.index == sender
+                power[link := row + station.index] * self._fade(link) >= 1
+                or station.index == sender
             ):
                 counted = (now + SENSING_DELAY_S - station.idle_at) / SLOT_S
                 # A station whose backoff ends in this same slot has not noticed, and collides.
@@ -222,7 +225,7 @@ class Medium:
         power, nodes, total = self._power, self._nodes, 0.0
         for other in wanted.overlaps:
             if other.end > wanted.start:
-                level = power[other.sender * nodes + receiver] * self._fade()
+                level = power[link := other.sender * nodes + receiver] * self._fade(link)
                 if other.sender == receiver or (
                     level >= 1 and other.start < wanted.start - SLOT_S / 2
                 ):
@@ -238,10 +241,10 @@ class Medium:
         station = transmission.station
         frame = station.frame
         assert frame
-        row, fade = self._matrix[station.index], self._fade
+        row, first, fade = self._matrix[station.index], station.index * self._nodes, self._fade
         near = (row >= self._faintest).nonzero()[0]
         for receiver, mean in zip(near.tolist(), row[near].tolist(), strict=True):
-            signal = mean * fade()
+            signal = mean * fade(first + receiver)
             if signal >= 1 and (
                 not transmission.overlaps
                 or signal >= NEEDED_SINR * (NOISE + self._interference(transmission, receiver))
@@ -258,7 +261,7 @@ class Medium:
         frame = station.frame
         assert frame
         receiver, power, nodes = frame.receiver, self._power, self._nodes
-        signal = power[sender * nodes + receiver] * self._fade()
+        signal = power[link := sender * nodes + receiver] * self._fade(link)
         arrives = signal >= self._unicasts[frame.size][1]
         ack_noise = NOISE
         if transmission.overlaps:
@@ -278,7 +281,7 @@ class Medium:
                 self.control_airtime += self._ack_s
             if self._waiting:
                 self._freeze_listeners(receiver, transmission.clear_at, now)
-            ack = power[receiver * nodes + sender] * self._fade()
+            ack = power[link := receiver * nodes + sender] * self._fade(link)
             acknowledged = ack >= self._ack_threshold and ack >= NEEDED_SINR * ack_noise
             if not frame.arrived:
                 frame.arrived = True
@@ -291,15 +294,19 @@ class Medium:
                 counters.retries += frame.attempts - 1
             fate = "acknowledged" if acknowledged else "collision" if frame.collided else "link"
             if not frame.is_control:
-                station.data_sent += 1
-                self.stations[receiver].data_received += frame.arrived
-                self.broken_hops += not frame.arrived
+                self.count_hop(frame)
             self._finished(frame, fate, now)
             self._next_frame(station, transmission.clear_at, now)
         else:
             station.idle_at = transmission.clear_at
             station.slots = int(self._random() * min(LAST_WINDOW, FIRST_WINDOW << frame.attempts))
             self._contend(station, now)
+
+    def count_hop(self, frame: Frame) -> None:
+        """Of a data frame whose attempts are over."""
+        self.stations[frame.sender].data_sent += 1
+        self.stations[frame.receiver].data_received += frame.arrived
+        self.broken_hops += not frame.arrived
 
     def _counters(self, node: int, peer: int) -> PeerCounters:
         return self.stations[node].peers.setdefault(peer, PeerCounters())
@@ -315,11 +322,3 @@ class Medium:
                 return
             self._finished(frame, "queue", now)
         station.frame = None
-
-
-def _fades(shape: float | None, seed: int) -> Iterator[float]:
-    """Nakagami power gains, drawn in bulk."""
-    if shape is None:
-        return repeat(1.0)
-    rng = array_stream(seed, "fading")
-    return chain.from_iterable(rng.gamma(shape, 1 / shape, 4096).tolist() for _ in repeat(None))

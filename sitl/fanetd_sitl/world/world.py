@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, islice, repeat
 
 import numpy as np
 
 from fanetd_sitl.scenarios.schema import Scenario
-from fanetd_sitl.world.channel import Array, Channel, link_delivery
+from fanetd_sitl.world.channel import Array, Channel, Zones
 from fanetd_sitl.world.energy import flight_power
 from fanetd_sitl.world.motion import TICK_S, Flight, plan_flights
 from fanetd_sitl.world.paths import best_delivery
@@ -31,6 +31,7 @@ class Snapshot:
     bounds: list[float]
     """Per flow, the delivery on the best path."""
     flight_energy_j: Array
+    zones: Zones | None
 
 
 class World:
@@ -55,17 +56,17 @@ class World:
             states = states.transpose(1, 0, 2)
             positions, velocities = states[:, :, :3], states[:, :, 3:6]
             # A tick's links are those of its midpoint.
-            power = self.channel.power(first, positions + velocities * TICK_S / 2, velocities)
-            power = np.ascontiguousarray(power)
-            delivery = link_delivery(scenario.radio, power, scenario.traffic.packet_bytes)
+            midway = positions + velocities * TICK_S / 2
+            power = np.ascontiguousarray(self.channel.power(first, midway, velocities))
+            zones = self.channel.zones(midway)
+            delivery = self.channel.delivery(power, zones, scenario.traffic.packet_bytes)
             bounds = best_delivery(delivery)[:, sources, sinks].tolist()
             watts = flight_power(velocities, scenario.energy.hover_w)
             watts[:, scenario.drones :] = 0
             energy = energy[-1] + watts.cumsum(0) * TICK_S
             measured = self.gps.measure(states)
-            yield from map(
-                Snapshot, count(first), states, measured, power, delivery, bounds, energy
-            )
+            parts = states, measured, power, delivery, bounds, energy
+            yield from map(Snapshot, count(first), *parts, repeat(None) if zones is None else zones)
 
 
 def _choose_flows(scenario: Scenario, seed: int) -> list[tuple[int, int]]:

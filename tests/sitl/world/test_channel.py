@@ -77,3 +77,9 @@ def test_flight_takes_least_power_at_a_moderate_speed_and_more_to_climb():
     )
     assert (hover, cruise, climb) == pytest.approx((168.49, 126.0, 326.0), abs=0.1)
     assert fast > 2 * hover
+
+
+def test_a_link_takes_the_channel_of_the_zone_that_holds_its_midpoint():
+    channel = channel_of(3, zones=[{"east_m": [0, 1000], "path_loss": "two-ray"}])
+    level = received_dbm(channel, [(-40, 0, 100), (60, 0, 100), (-140, 0, 100)])[0, 0]
+    assert level[1:] == pytest.approx([20 - 40.05 - 40, 20 - 40.05 - 55], abs=0.01)

@@ -33,9 +33,7 @@ class Bench:
         self.next_hops = next_hops or {}
         self.arrivals = []
         self.fates = Counter()
-        self.medium = Medium(
-            self.scenario.radio, len(places), 1, self.agenda, self.deliver, self.finish
-        )
+        self.medium = Medium(self.scenario, 1, self.agenda, self.deliver, self.finish)
         still = np.array([positions], float)
         self.power = Channel(self.scenario, 1).power(0, still, still * 0)
         self.medium.set_power(self.power[0])
