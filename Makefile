@@ -30,7 +30,7 @@ bench: .venv/lab
 
 programs:
 	@tools/install-programs ip ping pgrep iperf3 babeld bird batmand chromium mosquitto \
-		gcc git nft iptables systemd-analyze
+		gcc g++ libns3-dev libgsl-dev git nft iptables systemd-analyze
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

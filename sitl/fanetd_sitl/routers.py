@@ -10,15 +10,18 @@ from fanetd.errors import UserError
 from fanetd.inference.loading import load_model, model_file
 from fanetd.plugins import PROTOCOLS, Stack, load_stack
 from fanetd_sitl.lab.peers import PEERS
+from fanetd_sitl.ns3.building import find_program
+from fanetd_sitl.ns3.settings import NS3_ROUTERS
 from fanetd_sitl.scoring.result import Engine
 
 ORACLE = "oracle"
+SIMULATED_ONLY = [ORACLE, *NS3_ROUTERS]
 DEFAULT_PROTOCOL = "predictive"
 
 
 class Router(Struct, frozen=True):
     protocol: str = DEFAULT_PROTOCOL
-    """A fanetd protocol, a peer or the oracle."""
+    """A fanetd protocol, a peer, a router of ns-3 or the oracle."""
     policy: str | None = None
     """None for the protocol's default."""
     model: str | None = None
@@ -30,7 +33,7 @@ class Router(Struct, frozen=True):
 
     @property
     def is_fanetd(self) -> bool:
-        return self.protocol != ORACLE and self.protocol not in PEERS
+        return self.protocol not in SIMULATED_ONLY and self.protocol not in PEERS
 
 
 def choose_router(
@@ -46,7 +49,7 @@ def choose_router(
     )
     if router.is_fanetd:
         if router.protocol not in PROTOCOLS and ":" not in router.protocol:
-            others = list(PEERS) if engine == "lab" else [ORACLE]
+            others = list(PEERS) if engine == "lab" else SIMULATED_ONLY
             raise UserError(
                 f"no router is called {protocol!r}: choose {', '.join([*PROTOCOLS, *others])}, "
                 "or give your own protocol as FILE.py:Class or package.module:Class"
@@ -60,9 +63,11 @@ def choose_router(
             return structs.replace(router, policy=None)
     elif router.policy or router.model:
         raise UserError(f"{protocol} takes no policy and no model")
-    elif protocol == ORACLE:
+    elif protocol in SIMULATED_ONLY:
         if engine == "lab":
-            raise UserError("the oracle runs only in the simulator")
+            raise UserError(f"{protocol} runs only in the simulator")
+        if protocol in NS3_ROUTERS:
+            find_program()
     elif engine == "sim":
         raise UserError(f"{protocol} is a real program, so it runs only in the lab")
     else:
@@ -77,6 +82,8 @@ def _model_kind(stack: Stack) -> ModelKind | None:
 
 def plugin_sources(router: Router) -> list[bytes]:
     """The text of the modules that define this router's protocol and policy, and its model."""
+    if router.protocol in NS3_ROUTERS:
+        return [find_program().name.encode()]
     if not router.is_fanetd:
         return []
     stack = load_stack(router.protocol, router.policy)

@@ -37,8 +37,8 @@ def _parse_seeds(text: str) -> list[int]:
 @click.option(
     "--routers",
     metavar="A,B",
-    help="PROTOCOL[+POLICY][@MODEL], `oracle`, or in the lab peers such as babeld. Ratios are "
-    "against the first.  [default: predictive, and oracle or babeld]",
+    help="PROTOCOL[+POLICY][@MODEL], `oracle`, `ns3-aodv`, `ns3-olsr`, or in the lab peers such "
+    "as babeld. Ratios are against the first.  [default: predictive, and oracle or babeld]",
 )
 @click.option("--scenarios", metavar="A,B", default="rural", show_default=True)
 @click.option("--seeds", metavar="1-5,9", default="1-5", show_default=True)

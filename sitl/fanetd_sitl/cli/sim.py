@@ -16,7 +16,7 @@ from fanetd_sitl.sim.simulation import Simulation
     metavar="NAME",
     default=DEFAULT_PROTOCOL,
     show_default=True,
-    help="A protocol, `oracle`, or your own as FILE.py:Class.",
+    help="A protocol, `oracle`, `ns3-aodv`, `ns3-olsr`, or your own as FILE.py:Class.",
 )
 @common.policy_option
 @common.model_option

@@ -12,6 +12,7 @@ from fanetd.files import make_folder, write_atomically
 from fanetd_sitl.compare.comparison import run_jobs
 from fanetd_sitl.compare.jobs import Job
 from fanetd_sitl.cores import map_on_cores
+from fanetd_sitl.ns3.building import why_unavailable
 from fanetd_sitl.reproduce.estimates import Verdict
 from fanetd_sitl.reproduce.figures import Panel, draw
 from fanetd_sitl.reproduce.papers import PAPERS
@@ -55,6 +56,13 @@ class Study:
 
     def seeds(self, reduced: int, full: int) -> range:
         return range(FIRST_SEED, FIRST_SEED + (full if self.full else reduced))
+
+    def has_ns3(self, *claims: str) -> bool:
+        """Whether `ns3-aodv` and `ns3-olsr` can fly. If not, these claims are marked untested."""
+        reason = why_unavailable()
+        for claim in claims if reason else ():
+            self.claim(claim, str(reason), "untested")
+        return not reason
 
     def fly(
         self,

@@ -8,6 +8,8 @@ from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES
 from fanetd.core.protocols.base import Role
 from fanetd.core.protocols.packets import PacketProtocol
+from fanetd_sitl.ns3.network import Ns3Network
+from fanetd_sitl.ns3.settings import NS3_ROUTERS
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scenarios.schema import Scenario
@@ -65,6 +67,8 @@ class Simulation(Trial):
         self._on_drained([], 0.0)
         self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
         self._navigation = Navigation(self.world, trackers)
+        name = self.router.protocol
+        self._ns3 = Ns3Network(self, name, self._hop_ended) if name in NS3_ROUTERS else None
         self._cpu_s = time.process_time() - started
 
     def run_until(self, time_s: float) -> None:
@@ -78,10 +82,16 @@ class Simulation(Trial):
         self.run_until(self.end)
         result = self._result("sim", str(self.router))
         result.cpu_s = self._cpu_s
+        if self._ns3:
+            self._ns3.program.close()
+            result.cpu_s += self._ns3.program.cpu_s
         return result
 
     def _originate(self, packet: Packet, now: float) -> None:
-        self._forward(packet, packet.flow.source, now)
+        if self._ns3:
+            self._ns3.originate(packet)
+        else:
+            self._forward(packet, packet.flow.source, now)
 
     def _forward(self, packet: Packet, node: int, now: float) -> None:
         next_hop, size = self.next_hops[node][packet.flow.sink], self._packet_bytes
@@ -130,6 +140,9 @@ class Simulation(Trial):
             self.next_hops[drone][:] = [NO_ROUTE] * self.scenario.nodes
 
     def _sense(self, snapshot: Snapshot, now: float) -> None:
+        if self._ns3:
+            self._ns3.catch_up(snapshot, now)
+            return
         if not self.hosts:
             self.next_hops = best_next_hops(self._silence_empty(snapshot.delivery)).tolist()
             return
