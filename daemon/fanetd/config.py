@@ -76,6 +76,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         stack = load_stack(self.protocol, self.policy)
         if self.model and not stack.model_kind:
             what = "+".join(filter(None, [self.protocol, stack.policy_name]))
+            if stack.controller_model_kind:
+                raise UserError(f"{what} runs its model on the ground: give it to `fanetd ground`")
             raise UserError(f"{what} runs no model: drop `model`, or choose a `policy` that does")
         return stack
 

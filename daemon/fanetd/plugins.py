@@ -26,6 +26,7 @@ PROTOCOLS = {
     "q-proposed": "fanetd.core.protocols.geographic.q_proposed.protocol:QProposed",
     "ca-parrot": "fanetd.core.protocols.parrot.adaptive:CaParrot",
     "parrot": "fanetd.core.protocols.parrot.protocol:Parrot",
+    "vertical": "fanetd.core.protocols.vertical.protocol:Vertical",
 }
 
 
@@ -40,6 +41,11 @@ class Stack(Struct, frozen=True):
     def model_kind(self) -> ModelKind | None:
         return self.policy.model_kind or self.protocol.model_kind
 
+    @property
+    def controller_model_kind(self) -> ModelKind | None:
+        controller = self.protocol.controller
+        return (self.policy.controller_model_kind or controller.model_kind) if controller else None
+
 
 def load_stack(protocol_name: str, policy_name: str | None = None) -> Stack:
     """Without a policy, it takes the protocol's default."""
@@ -51,7 +57,8 @@ def load_stack(protocol_name: str, policy_name: str | None = None) -> Stack:
             raise UserError(f"{protocol_name} takes no policy")
         return Stack(protocol, Formula, None)
     policy_name = policy_name or next(iter(protocol.policies))
-    return Stack(protocol, _load(policy_name, "policy", protocol.policies, Policy), policy_name)
+    policy = _load(policy_name, "policy", protocol.policies, protocol.policy_base)
+    return Stack(protocol, policy, policy_name)
 
 
 def _load(name: str, kind: str, built_in: dict[str, str], base: type) -> Any:

@@ -76,8 +76,7 @@ def choose_router(
 
 
 def _model_kind(stack: Stack) -> ModelKind | None:
-    controller = stack.protocol.controller
-    return stack.model_kind or (controller.model_kind if controller else None)
+    return stack.model_kind or stack.controller_model_kind
 
 
 def plugin_sources(router: Router) -> list[bytes]:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from fanetd.core.protocols.clusters.settings import Clusters
 from fanetd.core.protocols.geographic.settings import GeographicSettings
 from fanetd.core.protocols.parrot.settings import ParrotSettings
+from fanetd.core.protocols.vertical.settings import VerticalSettings
 
 MAX_ANNOUNCED = 8
 
@@ -25,6 +26,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     geographic: GeographicSettings = GeographicSettings()
     parrot: ParrotSettings = ParrotSettings()
     clusters: Clusters = Clusters()
+    vertical: VerticalSettings = VerticalSettings()
 
     def __post_init__(self) -> None:
         for key in ("announce", "accept"):

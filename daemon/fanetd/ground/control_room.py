@@ -35,7 +35,7 @@ class ControlRoom:
     def __init__(self, config: GroundConfig, keyring: Keyring) -> None:
         stack = load_stack(config.protocol, config.policy)
         self._desk = make_desk(stack, config.routing, config.model, Random(), monotonic())
-        if config.model and not any(each.model_kind for each in self._desk.by_name.values()):
+        if config.model and not stack.controller_model_kind:
             raise UserError(f"{config.protocol} has no controller that runs a model")
         self._learned = Learned(Path(config.state_dir) if config.state_dir else None, self._desk)
         self._broker, self._keyring = config.mqtt, keyring

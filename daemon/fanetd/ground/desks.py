@@ -25,7 +25,8 @@ def make_desk(
     """`model` is for the protocol's own controller. Any other runs the shipped one."""
     controllers = []
     for each in controllers_of(stack, settings):
-        path = model if each is stack.protocol.controller else None
-        loaded = load_model(each.model_kind, path) if each.model_kind else None
+        is_own = each is stack.protocol.controller
+        kind = stack.controller_model_kind if is_own else each.model_kind
+        loaded = load_model(kind, model if is_own else None) if kind else None
         controllers.append(each(Setup(settings, stack.policy, rng, loaded), now))
     return Desk(controllers)

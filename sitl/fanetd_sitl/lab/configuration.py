@@ -38,10 +38,9 @@ def configure_station(order: Order) -> None:
     """Gives `fanetd ground` what its controllers need of the settings of the node that it is on."""
     node = map_node(order.scenario)
     settings = _settings(order, node)
-    names = ["protocol", "policy", "routing"]
-    controller = _stack(order).protocol.controller
-    names += ["model"] if controller and controller.model_kind else []
-    shared = {key: settings[key] for key in names if key in settings}
+    shared = {key: settings[key] for key in ("protocol", "policy", "routing") if key in settings}
+    if order.router.model and _stack(order).controller_model_kind:
+        shared["model"] = str(Path(order.router.model).resolve())
     _write(node_folder(node) / STATION_FILE.name, shared)
 
 
@@ -82,7 +81,7 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
     }
     if order.router.policy:
         settings["policy"] = order.router.policy
-    if order.router.model:
+    if order.router.model and _stack(order).model_kind:
         settings["model"] = str(Path(order.router.model).resolve())
     if scenario.radio.station_counters:
         settings["station_counters"] = f"/run/{COUNTERS_FILE}"

@@ -35,6 +35,8 @@ class Candidates(Struct, gc=False):
 class Policy(ABC):
     model_kind: ClassVar[ModelKind | None] = None
     """If set, `node.model` is of this kind, or None when no model can be run."""
+    controller_model_kind: ClassVar[ModelKind | None] = None
+    """If set, the protocol's controller has a model of this kind."""
     reads_vitals: ClassVar[bool] = False
     """Whether nodes tell each other their battery and queue."""
 

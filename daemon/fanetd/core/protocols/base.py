@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from fanetd.core.links.link import Link
 from fanetd.core.model import ModelKind
-from fanetd.core.policies.base import Candidates
+from fanetd.core.policies.base import Candidates, Policy
 
 if TYPE_CHECKING:
     from fanetd.core.controllers.base import Controller
@@ -30,6 +30,8 @@ class Protocol(ABC):
         "formula": "fanetd.core.policies.formula:Formula",
     }
     """Its policies by name, the default first. None at all, if it chooses for itself."""
+    policy_base: ClassVar[type[Policy]] = Policy
+    """What a user's own policy must derive from."""
     model_kind: ClassVar[ModelKind | None] = None
     """If set, `node.model` is of this kind, or None when no model can be run."""
     controller: ClassVar[type[Controller] | None] = None

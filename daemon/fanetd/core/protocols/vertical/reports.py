@@ -1,0 +1,40 @@
+"""Turns the latest report of each node into a survey of the swarm."""
+
+import numpy as np
+
+from fanetd.core.protocols.vertical.features import TOP_RANGE_M
+from fanetd.core.protocols.vertical.messages import Report
+from fanetd.core.protocols.vertical.survey import LONGEST_EXPIRY_S, Links, Survey, Values
+
+# Of a link with an end that has no position, or whose radio is not yet learned.
+ASSUMED_EXPIRY_S = 10.0
+ASSUMED_LENGTH_M = TOP_RANGE_M / 2
+
+
+def survey_from(reports: dict[int, Report], now: float) -> Survey:
+    ids = sorted(reports)
+    ordered = [reports[address] for address in ids]
+    position = np.array([r.motion.position_at(now) if r.motion else [np.nan] * 3 for r in ordered])
+    # From one of the nodes, since 32 bits would leave an earth-centred place half a metre out.
+    position -= next((place for place in position if np.isfinite(place).all()), np.zeros(3)).copy()
+    position = position.astype(np.float32)
+    energy, speed, queue = np.array([(r.energy, r.speed, r.queue) for r in ordered], np.float32).T
+    planes = np.array([report.plane for report in ordered])
+    links = _links(ids, ordered, position, now)
+    return Survey(now, np.array(ids), planes, energy, speed, queue, position, links)
+
+
+def _links(ids: list[int], reports: list[Report], position: Values, now: float) -> Links:
+    """Of a link's two ends, the one that reported later is believed."""
+    places = {address: place for place, address in enumerate(ids)}
+    found = []
+    for a, report in enumerate(reports):
+        for address, (success, expiry) in report.neighbours.items():
+            if (b := places.get(address)) is not None and (report.time, a) > (reports[b].time, b):
+                left = ASSUMED_EXPIRY_S if expiry is None else expiry - (now - report.time)
+                if left > 0:
+                    found.append((a, b, success, min(left, LONGEST_EXPIRY_S)))
+    columns = np.array(found, np.float32).reshape(-1, 4).T
+    one, other = columns[:2].astype(np.intp)
+    length = np.linalg.norm(position[one] - position[other], axis=1)
+    return Links(one, other, columns[2], columns[3], np.nan_to_num(length, nan=ASSUMED_LENGTH_M))

@@ -1,0 +1,1 @@
+"""Trains the network and the table that `vertical` chooses next hops by."""

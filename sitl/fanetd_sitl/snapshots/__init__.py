@@ -1,0 +1,1 @@
+"""`vertical` on graphs, with no radio or signalling, for swarms too large to fly."""
