@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
+from fanetd.core.motion.place import Place
+from fanetd.core.services.courier.settings import CourierSettings
 from fanetd.core.settings import Routing
 from fanetd.errors import UserError
 from fanetd.files import read_toml, validate
@@ -34,14 +36,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     key_file: FileName
     mavlink: str | None = None
     system_id: Annotated[int, Meta(ge=1, le=255)] | None = None
-    position: (
-        tuple[
-            Annotated[float, Meta(ge=-90, le=90)],
-            Annotated[float, Meta(ge=-180, le=180)],
-            Annotated[float, Meta(ge=-1000, le=100_000)],
-        ]
-        | None
-    ) = None
+    position: Place | None = None
     state_dir: FileName | None = None
     protocol: str = "predictive"
     policy: str | None = None
@@ -97,6 +92,7 @@ def load_config(path: Path | None, flags: dict[str, Any]) -> Config:
         if path and isinstance(values.get(key), str):
             values[key] = str(path.parent / values[key])
     flags = {key: value for key, value in flags.items() if value is not None}
+    wants_courier = flags.pop("courier", False)
     validate(_PLACEHOLDERS | flags, Config, "the command line")
     if flags.keys() & _SOURCES_OF_POSITION:
         values = {key: values[key] for key in values if key not in _SOURCES_OF_POSITION}
@@ -105,4 +101,7 @@ def load_config(path: Path | None, flags: dict[str, Any]) -> Config:
     for key in _PLACEHOLDERS:
         if key not in values:
             raise UserError(f"give --{key.replace('_', '-')}, or `{key}` in the configuration")
+    if wants_courier and not config.routing.courier:
+        routing = structs.replace(config.routing, courier=CourierSettings())
+        return structs.replace(config, routing=routing)
     return config

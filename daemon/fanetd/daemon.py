@@ -22,6 +22,7 @@ from fanetd.ground.desks import controllers_of
 from fanetd.ground.root import RootLink
 from fanetd.ground.uplink import Uplink
 from fanetd.host.control_server import control_server
+from fanetd.host.courier.office import Office
 from fanetd.host.mavlink import Endpoint, follow_autopilot, parse_endpoint
 from fanetd.host.metrics import serve_metrics
 from fanetd.host.router import Router
@@ -64,6 +65,7 @@ class Daemon:
         settings = config.core_settings
         if settings.ground and controllers_of(load_stack(config.protocol, config.policy), settings):
             self._root_link = RootLink(config.mqtt, self._keyring, self._router)
+        self._office = settings.courier and Office(config, settings.courier, self._router.driver)
         self._failures: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -132,6 +134,8 @@ class Daemon:
             services["the ground link"] = self._uplink.run
         if self._root_link:
             services["the link to the controllers"] = self._root_link.run
+        if self._office:
+            services["the courier"] = self._office.run
         return services
 
     async def _keep_running(self, name: str, service: Service) -> None:
@@ -163,6 +167,7 @@ class Daemon:
         status["model"] = self._keeper and self._keeper.describe()
         status["broker"] = self._uplink and self._uplink.describe()
         status["warnings"] += self._keeper.warnings() if self._keeper else []
+        status["warnings"] += self._office.warnings() if self._office else []
         status["warnings"] += self._failures.values()
         if self._root_link:
             status["warnings"] += self._root_link.warnings(now)

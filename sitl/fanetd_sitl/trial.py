@@ -9,7 +9,7 @@ from fanetd_sitl.addressing import link_address
 from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.replay import Replay
 from fanetd_sitl.scoring.result import Engine, Result, avoidable_loss
-from fanetd_sitl.scoring.scorer import SETTLE_AFTER_S, Flow, Packet, Scorer
+from fanetd_sitl.scoring.scorer import LATE_S, SETTLING_S, Flow, Packet, Scorer
 from fanetd_sitl.world.agenda import Agenda
 from fanetd_sitl.world.batteries import Batteries
 from fanetd_sitl.world.channel import Array
@@ -35,9 +35,12 @@ class Trial(ABC):
         self.flows = [Flow(index, *ends) for index, ends in enumerate(self.world.flows)]
         self._replay = Replay(self.world) if record else None
         self.recording = self._replay.recording if self._replay else None
-        self.end = scenario.seconds + SETTLE_AFTER_S + TICK_S
+        self.end = scenario.seconds + LATE_S + SETTLING_S + TICK_S
         self._period = 1 / scenario.traffic.packets_per_s
-        self.scorer = Scorer(scenario.scored_from_s, self._period)
+        self.scorer = Scorer(
+            scenario.scored_from_s, self._period, scenario.carried_for_s, scenario.nodes
+        )
+        self._carried_for_s = scenario.carried_for_s
         self._snapshots = self.world.snapshots()
         self._meters: list[tuple[float, int, int, int, float, float]] = []
         self.batteries = Batteries(scenario, seed)
@@ -94,9 +97,11 @@ class Trial(ABC):
             self.medium.set_power(self._silence_empty(self.snapshot.power), self.snapshot.zones)
         self._sense(self.snapshot, now)
         self.scorer.settle(now)
+        if self.scorer.reach:
+            self.scorer.reach.spread(self.snapshot.delivery, now + TICK_S)
         if self._replay:
             self._replay.observe(self.snapshot)
-            self._replay.catch_up(now - SETTLE_AFTER_S, self.scorer, self.flows)
+            self._replay.catch_up(now - self.scorer.settle_after_s, self.scorer, self.flows)
         self.agenda.at((tick + 1) * TICK_S, self._tick, tick + 1)
 
     def _drain_batteries(self, now: float) -> None:
@@ -112,7 +117,7 @@ class Trial(ABC):
         flight_j, stations = self.snapshot.flight_energy_j, self.medium.stations
         self._on_drained(self.batteries.drain(flight_j, stations, on_duty, now), now)
         if self.batteries.lifetime_s and self._delivered_in_lifetime is None:
-            self._delivered_in_lifetime = self.scorer.total.delivered
+            self._delivered_in_lifetime = self.scorer.delivered_so_far
 
     def _silence_empty(self, links: Array) -> Array:
         if empty := self.batteries.empty:
@@ -120,7 +125,7 @@ class Trial(ABC):
         return links
 
     def _generate(self, flow: Flow, now: float) -> None:
-        if now < self.scenario.seconds:
+        if now < self.scenario.seconds - self._carried_for_s:
             packet = Packet(flow, now, self.snapshot.bounds[flow.index], [flow.source])
             self.scorer.in_flight.append(packet)
             self._originate(packet, now)
@@ -156,6 +161,8 @@ class Trial(ABC):
         )
         node_seconds = scenario.nodes * (scenario.seconds - scenario.scored_from_s)
         role_changes = self._role_changes
+        if self._replay and self._carried_for_s:
+            self._replay.finish(scorer, self.flows)
         return Result(
             engine=engine,
             scenario=scenario.name,
@@ -174,6 +181,7 @@ class Trial(ABC):
             lost_to={cause: round(lost, 1) for cause, lost in sorted(scorer.lost_to.items())},
             latency_median_ms=scorer.latency_ms(0.5),
             latency_p95_ms=scorer.latency_ms(0.95),
+            latency_mean_ms=1000 * scorer.latency_s / total.delivered if total.delivered else None,
             looped_packets=scorer.looped,
             route_changes=scorer.route_changes,
             mean_hops=scorer.hops / total.delivered if total.delivered else None,

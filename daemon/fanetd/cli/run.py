@@ -43,6 +43,9 @@ def _parse_position(_: click.Context, __: click.Parameter, text: str | None) -> 
     default=None,
     help="Choose routes but install none, while another router is in charge.",
 )
+@click.option(
+    "--courier", is_flag=True, help="Hold and carry the datagrams sent to 127.0.0.1:6738."
+)
 @click.option("--config", type=Path, metavar="FILE", help="TOML. Flags override it.")
 def run(config: Path | None, **flags: Any) -> None:
     """Run the router on this machine, until SIGTERM or Ctrl-C.

@@ -66,6 +66,8 @@ def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
         "Learned range": ranges if radio["hello_range_m"] else "none",
         **node.get("protocol_state", {}),
         "Way to ground": node.get("tree") and _way_to_ground(node["tree"]),
+        "Courier": node.get("courier") and _courier(node["courier"]),
+        "Parcels so far": node.get("courier") and _parcel_counts(node["courier"]["counts"]),
         "Dropped frames": dropped or "none",
     }
     return [(title, text) for title, text in rows.items() if text]
@@ -75,6 +77,17 @@ def _way_to_ground(tree: dict[str, Any]) -> str:
     if tree["parent"]:
         return f"{tree['root']} by {tree['parent']}, at depth {tree['hops']}"
     return "this is the ground node" if tree["root"] else "none"
+
+
+def _courier(courier: dict[str, Any]) -> str:
+    share = courier["used_bytes"] / courier["capacity_bytes"]
+    oldest = f", the oldest {courier['oldest_s']:.0f} s old" if courier["parcels"] else ""
+    held = f"holds {courier['parcels']}{oldest} ({share:.0%} full)"
+    return f"{held} for {courier['depot'] or 'an unknown depot'}"
+
+
+def _parcel_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in counts.items() if n)
 
 
 def _model(model: dict[str, Any]) -> str:

@@ -27,6 +27,7 @@ from fanetd.core.policies.base import Policy
 from fanetd.core.prefixes import Prefixes
 from fanetd.core.protocols.base import Protocol
 from fanetd.core.services.base import Service
+from fanetd.core.services.courier.service import Courier
 from fanetd.core.services.tree import Tree
 from fanetd.core.services.vitals import FULL_QUEUE_PACKETS, Vitals
 from fanetd.core.settings import Routing
@@ -128,6 +129,7 @@ class Node:
         self.tree = Tree(self)
         self.policy = policy(self)
         self.protocol = protocol(self)
+        self.courier = settings.courier and self.add_service(Courier(self, settings.courier))
 
     # What the host calls.
 
@@ -231,6 +233,9 @@ class Node:
         self._services.append(service)
         return service
 
+    def find_service(self, kind: type[S]) -> S | None:
+        return next((each for each in self._services if isinstance(each, kind)), None)
+
     def emit(self, output: Output) -> None:
         self._outputs.append(output)
 
@@ -259,6 +264,11 @@ class Node:
     ) -> None:
         """As `send_message`, for a service. Unless `budgeted`, it does not slow the hellos."""
         self._send({kind: payload}, link, now, budgeted)
+
+    def send_data(self, kind: int, payload: bytes, link: Link, now: float) -> None:
+        """As `send_section`, for users' datagrams, which are not control traffic."""
+        datagram = self.gate.seal({kind: payload}, link.address, now)
+        self._outputs.append(Send(self.interface.name, link.address, datagram, is_data=True))
 
     def usable_links(self, now: float) -> list[Link]:
         """The links that can carry traffic, priced as of now."""

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from fanetd.core.services.courier.ledger import Ranges
+from fanetd.core.services.courier.parcels import Parcel
+
 
 class Send(Struct, frozen=True, gc=False):
     """Transmit to one neighbour directly, or to all in range if `to` is None."""
@@ -9,6 +12,8 @@ class Send(Struct, frozen=True, gc=False):
     interface: str
     to: int | None
     datagram: bytes
+    is_data: bool = False
+    """It holds users' datagrams, so it must not go ahead of other traffic."""
 
 
 class SetRoute(Struct, frozen=True, gc=False):
@@ -36,4 +41,12 @@ class Report(Struct, frozen=True, gc=False):
     payload: bytes
 
 
-Output = Send | SetRoute | Pin | Report
+class Save(Struct, frozen=True, gc=False):
+    """Write these changes to the courier's store, all or none, then call its `on_saved`."""
+
+    kept: list[Parcel]
+    dropped: list[bytes]
+    delivered: Ranges
+
+
+Output = Send | SetRoute | Pin | Report | Save

@@ -8,6 +8,7 @@ from typing import Any
 from fanetd.core.links.link import Link
 from fanetd.core.motion.geodesy import to_geodetic
 from fanetd.core.node import Node
+from fanetd.core.services.courier.status import courier_warnings, describe_courier
 
 ONE_WAY = "one-way: it does not hear us"
 
@@ -21,6 +22,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
         "protocol": node.protocol.name,
         "protocol_state": node.protocol.describe(now),
         "tree": node.tree.describe(),
+        "courier": node.courier and describe_courier(node.courier, now),
         "position": motion and to_geodetic(motion.position_at(now)),
         "radio": {
             "hello_range_m": round(curve.reach) if curve.known else None,
@@ -37,7 +39,9 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
             {"prefix": str(IPv4Network(prefix)), "next_hop": str(IPv4Address(next_hop))}
             for prefix, next_hop in sorted(node.prefixes.routes.items())
         ],
-        "warnings": node.clones.warnings(now) + node.protocol.warnings(now),
+        "warnings": node.clones.warnings(now)
+        + node.protocol.warnings(now)
+        + (courier_warnings(node.courier, now) if node.courier else []),
         "hellos_sent": node.hellos_sent,
         "route_changes": node.route_changes,
         "control_airtime_s": round(node.budget.spent, 3),
@@ -48,7 +52,8 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
 def explain_route(node: Node, destination: int, now: float) -> dict[str, Any]:
     """Every neighbour as a next hop to one node, the best first."""
     # Pricing links changes them, and asking why must not alter a decision.
-    node = deepcopy(node, {id(each): each for each in (node.policy, node.tracker, node.model)})
+    kept = node.policy, node.tracker, node.model, node.courier
+    node = deepcopy(node, {id(each): each for each in kept})
     choices = node.protocol.candidates(now)
     offers: dict[Link, dict[str, float]] = {
         link: {"score": round(score, 4)}

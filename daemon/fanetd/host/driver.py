@@ -6,7 +6,7 @@ from math import inf
 
 from fanetd.core.links.counters import StationCounters
 from fanetd.core.node import Node
-from fanetd.core.outputs import Output, Pin, Report, Send, SetRoute
+from fanetd.core.outputs import Output, Pin, Report, Save, Send, SetRoute
 from fanetd.core.pacing import LONGEST_INTERVAL_S
 from fanetd.host.inputs import Counted, Heard, Input, Stopped, TimerFired
 from fanetd.host.radio import RadioSocket
@@ -26,6 +26,7 @@ class Driver:
         self.radio = radio
         self.worst_lateness_s = 0.0
         self.on_report: Callable[[Report], None] = lambda _: None
+        self.on_save: Callable[[Save], None] = lambda _: None
         self._apply = apply
         self._install = install
         self._loop = asyncio.get_running_loop()
@@ -78,9 +79,11 @@ class Driver:
         try:
             for output in self._apply(self.node, event):
                 if isinstance(output, Send):
-                    self.radio.send(output.to, output.datagram)
+                    self.radio.send(output.to, output.datagram, output.is_data)
                 elif isinstance(output, Report):
                     self.on_report(output)
+                elif isinstance(output, Save):
+                    self.on_save(output)
                 else:
                     self._install(output)
         except Exception as error:

@@ -5,6 +5,9 @@ from msgspec import Struct
 from fanetd.core.links.counters import StationCounters
 from fanetd.core.node import LONGEST_PAUSE_S, Node
 from fanetd.core.outputs import Output
+from fanetd.core.services.courier.ledger import Ranges
+from fanetd.core.services.courier.parcels import Parcel
+from fanetd.core.services.courier.service import Courier
 
 
 class Heard(Struct, tag=0, array_like=True, gc=False):
@@ -39,7 +42,29 @@ class Ordered(Struct, tag=11, array_like=True, gc=False):
     payload: bytes
 
 
-Input = Heard | TimerFired | Counted | Stopped | BatteryRead | Ordered
+class Restored(Struct, tag=20, array_like=True, gc=False):
+    now: float
+    parcels: list[Parcel]
+    delivered: Ranges
+
+
+class Posted(Struct, tag=21, array_like=True, gc=False):
+    now: float
+    payload: bytes | None
+    """None if it was refused, so that a flood does not push the flight out of the record."""
+
+
+class Saved(Struct, tag=22, array_like=True, gc=False):
+    now: float
+
+
+class Collected(Struct, tag=23, array_like=True, gc=False):
+    now: float
+    names: list[bytes]
+
+
+CourierInput = Restored | Posted | Saved | Collected
+Input = Heard | TimerFired | Counted | Stopped | BatteryRead | Ordered | CourierInput
 
 
 def apply_input(node: Node, event: Input) -> list[Output]:
@@ -53,8 +78,24 @@ def apply_input(node: Node, event: Input) -> list[Output]:
         node.on_battery(event.level)
     elif isinstance(event, Ordered):
         node.on_order(event.topic, event.to, event.payload, event.now)
+    elif isinstance(event, CourierInput):
+        assert node.courier
+        _tell_courier(node.courier, event)
     elif event.for_good:
         node.leave(event.now)
     else:
         node.pause(LONGEST_PAUSE_S, event.now)
     return node.take_outputs()
+
+
+def _tell_courier(courier: Courier, event: CourierInput) -> None:
+    if isinstance(event, Restored):
+        courier.restore(event.parcels, event.delivered, event.now)
+    elif isinstance(event, Saved):
+        courier.on_saved(event.now)
+    elif isinstance(event, Collected):
+        courier.on_collected(event.names, event.now)
+    elif event.payload is None:
+        courier.counts["refused"] += 1
+    else:
+        courier.post(event.payload, event.now)

@@ -2,14 +2,17 @@
 
 import errno
 import socket
+import struct
 from collections.abc import Iterator
 
 from fanetd.errors import UserError
 
 NETWORK_CONTROL = 0xC0  # DSCP CS6, which Wi-Fi sends ahead of user traffic
 FIRST_BAND = 6  # the same for Linux's own queues, which do not read the DSCP
+BACKGROUND = 0x20  # DSCP CS1, for the courier's parcels, which can wait
 FRAMES_PER_WAKE = 64  # so that a flood cannot starve the timers
 RECEIVE_BUFFER_BYTES = 1 << 20
+_AS_BACKGROUND = [(socket.IPPROTO_IP, socket.IP_TOS, struct.pack("i", BACKGROUND))]
 
 
 class RadioSocket:
@@ -39,10 +42,11 @@ class RadioSocket:
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def send(self, to: int | None, datagram: bytes) -> None:
+    def send(self, to: int | None, datagram: bytes, is_data: bool = False) -> None:
+        marks = _AS_BACKGROUND if is_data else []
         address = "255.255.255.255" if to is None else socket.inet_ntoa(to.to_bytes(4))
         try:
-            self._socket.sendto(datagram, (address, self._port))
+            self._socket.sendmsg([datagram], marks, 0, (address, self._port))
         except OSError:
             self.send_failures += 1
 

@@ -37,6 +37,7 @@ _NAMES = {
     kinds.FAREWELL: "farewell",
     kinds.VITALS: "vitals",
     kinds.TREE: "tree",
+    kinds.COURIER: "courier",
 }
 
 

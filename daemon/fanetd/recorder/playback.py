@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from fanetd.core.motion.geodesy import to_geodetic
 from fanetd.core.motion.state import Forecast, Vector
-from fanetd.core.motion.tracker import Tracker
+from fanetd.core.motion.tracker import PATH_STEP_S, Tracker
 from fanetd.core.node import Node
 from fanetd.core.outputs import SetRoute
 from fanetd.core.status import describe_link
@@ -27,7 +27,9 @@ class _RecitingTracker(Tracker):
     def forecast(self, now: float) -> Forecast | None:
         return self.step.forecasts.pop(0) if self.step.forecasts else None
 
-    def path(self, now: float, seconds: float) -> list[tuple[float, Vector]]:
+    def path(
+        self, now: float, seconds: float, step: float = PATH_STEP_S
+    ) -> list[tuple[float, Vector]]:
         return self.step.paths.pop(0) if self.step.paths else []
 
 

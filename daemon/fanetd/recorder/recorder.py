@@ -6,7 +6,7 @@ from math import inf
 from pathlib import Path
 
 from fanetd.core.motion.state import Forecast, Vector
-from fanetd.core.motion.tracker import Tracker
+from fanetd.core.motion.tracker import PATH_STEP_S, Tracker
 from fanetd.core.node import Node
 from fanetd.core.outputs import Output, SetRoute
 from fanetd.host.inputs import Input, TimerFired, apply_input
@@ -37,8 +37,10 @@ class _NotingTracker(Tracker):
         self.step.forecasts.append(answer := self._real.forecast(now))
         return answer
 
-    def path(self, now: float, seconds: float) -> list[tuple[float, Vector]]:
-        self.step.paths.append(answer := self._real.path(now, seconds))
+    def path(
+        self, now: float, seconds: float, step: float = PATH_STEP_S
+    ) -> list[tuple[float, Vector]]:
+        self.step.paths.append(answer := self._real.path(now, seconds, step))
         return answer
 
 

@@ -14,6 +14,7 @@ from fanetd.plugins import Stack, load_stack
 from fanetd_sitl.addressing import INTERFACE, ip_address
 from fanetd_sitl.lab.messages import Order
 from fanetd_sitl.lab.network import node_folder
+from fanetd_sitl.scenarios.routing import routing_for
 from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.world.frame import LocalFrame
 
@@ -94,7 +95,7 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
         else:
             place = scenario.ground[node - scenario.drones]
             settings["position"] = LocalFrame(scenario.origin).to_geodetic(place)
-    routing = msgspec.to_builtins(scenario.routing) | extra.get("routing", {})
+    routing = msgspec.to_builtins(routing_for(scenario)) | extra.get("routing", {})
     return settings | extra | {"routing": routing}
 
 

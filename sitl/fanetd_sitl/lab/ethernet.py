@@ -1,6 +1,7 @@
 """Sorts the Ethernet frames that nodes send into control traffic and user data."""
 
 from fanetd.config import DEFAULT_PORT
+from fanetd.host.radio import BACKGROUND
 from fanetd_sitl.addressing import link_address
 from fanetd_sitl.world.medium import BROADCAST, Frame
 
@@ -26,7 +27,7 @@ def read_frame(sender: int, nodes: int, data: bytes) -> Frame | None:
     kind, is_control, traffic_class = data[12:14], True, 0
     if kind == IPV4 and len(data) > _TRANSPORT:
         traffic_class = data[15]
-        is_control = udp_port(data) in ROUTER_PORTS or (
+        is_control = (udp_port(data) in ROUTER_PORTS and traffic_class != BACKGROUND) or (
             data[23] == ICMP and data[_TRANSPORT] not in ECHO_TYPES and not _is_later_fragment(data)
         )
     elif kind == IPV6:

@@ -22,8 +22,10 @@ from fanetd_sitl.lab.messages import Flying, Landed, Order, Progress, Starting
 from fanetd_sitl.lab.network import build_network, node_folder
 from fanetd_sitl.lab.pcap import Capture
 from fanetd_sitl.lab.routing import mean_costs, start_routers
-from fanetd_sitl.lab.traffic import TestTraffic
+from fanetd_sitl.lab.traffic import CarriedTraffic, TestTraffic
+from fanetd_sitl.scenarios.routing import routing_for
 from fanetd_sitl.scenarios.schema import Scenario
+from fanetd_sitl.scoring.labels import Labels
 from fanetd_sitl.scoring.scorer import Packet
 from fanetd_sitl.trial import Trial
 from fanetd_sitl.world.medium import Frame
@@ -73,7 +75,7 @@ class LabFlight(Trial):
             await self._map.start(host_sockets.pop() if self._order.map_port else None)
         if host_sockets:
             GroundBridge(scenario, host_sockets)
-        self._traffic = TestTraffic(scenario.nodes, scenario.traffic.packet_bytes, self.clock)
+        self._traffic = self._open_traffic()
         for node, port in enumerate(self._ports):
             with suppress(BlockingIOError):
                 while port.recv(1):  # what was said before the flight
@@ -86,6 +88,13 @@ class LabFlight(Trial):
         self._catch_up()
         await self._over
         return self._landed()
+
+    def _open_traffic(self) -> TestTraffic | CarriedTraffic:
+        scenario, courier = self.scenario, routing_for(self.scenario).courier
+        labels = Labels(scenario.traffic.packet_bytes, self.scorer.settle_after_s)
+        if courier and scenario.carried_for_s and self._order.router.is_fanetd:
+            return CarriedTraffic(scenario.drones, courier, labels, self.clock)
+        return TestTraffic(scenario.nodes, labels, self.clock)
 
     def _on_callback_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         if "exception" in context and not self._over.done():
@@ -166,7 +175,6 @@ class LabFlight(Trial):
                 partial.write_bytes(msgspec.json.encode(self.station_counters(node)))
                 partial.replace(node_folder(node) / COUNTERS_FILE)
         if snapshot.tick % TICKS_PER_REPORT == 0:
-            self._traffic.forget_lost(now)
             total = self.scorer.total
             self._tell(Flying(now, total.generated, total.delivered, total.deliverable))
 

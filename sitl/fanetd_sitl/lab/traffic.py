@@ -1,23 +1,25 @@
-"""Sends the scenario's test packets through the nodes' real sockets and kernel routes."""
+"""Sends the scenario's test packets through the nodes' real sockets: by routes, or by courier."""
 
 import asyncio
 import socket
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
+from fanetd.core.services.courier.settings import CourierSettings
+from fanetd.host.courier.messages import ACCEPTED, LOOPBACK, unpack_answer, unpack_delivery
 from fanetd_sitl.addressing import ip_address
 from fanetd_sitl.lab.ethernet import TEST_PORT, test_payload
 from fanetd_sitl.lab.network import inside
-from fanetd_sitl.scoring.scorer import SETTLE_AFTER_S, Packet
-
-ID_BYTES = 8
+from fanetd_sitl.lab.udp import UdpPort
+from fanetd_sitl.scoring.labels import Labels
+from fanetd_sitl.scoring.scorer import Packet
 
 
 class TestTraffic:
-    def __init__(self, nodes: int, packet_bytes: int, clock: Callable[[], float]) -> None:
-        self._padding = bytes(packet_bytes - ID_BYTES)
+    def __init__(self, nodes: int, labels: Labels, clock: Callable[[], float]) -> None:
+        self._labels = labels
         self._clock = clock
-        self._sent = 0
-        self._packets: dict[bytes, Packet] = {}
         self._destinations = [(ip_address(node), TEST_PORT) for node in range(nodes)]
         self._sockets = [self._open(node) for node in range(nodes)]
 
@@ -29,25 +31,45 @@ class TestTraffic:
         return endpoint
 
     def send(self, packet: Packet) -> None:
-        self._sent += 1
-        identity = self._sent.to_bytes(ID_BYTES)
-        self._packets[identity] = packet
         packet.fate = "no_route"  # until the radio sees it
-        try:
+        with suppress(OSError):
             self._sockets[packet.flow.source].sendto(
-                identity + self._padding, self._destinations[packet.flow.sink]
+                self._labels.payload_for(packet), self._destinations[packet.flow.sink]
             )
-        except OSError:
-            del self._packets[identity]
 
     def _arrive(self, endpoint: socket.socket) -> None:
-        if packet := self._packets.pop(endpoint.recv(2048)[:ID_BYTES], None):
-            packet.latency = max(0.0, self._clock() - packet.sent_at)
+        self._labels.arrive(endpoint.recv(2048), self._clock())
 
     def packet_in(self, frame: bytes) -> Packet | None:
         payload = test_payload(frame)
-        return self._packets.get(payload[:ID_BYTES]) if payload else None
+        return self._labels.find(payload) if payload else None
 
-    def forget_lost(self, now: float) -> None:
-        oldest = now - SETTLE_AFTER_S
-        self._packets = {key: each for key, each in self._packets.items() if each.sent_at > oldest}
+
+class CarriedTraffic:
+    def __init__(
+        self, depot: int, courier: CourierSettings, labels: Labels, clock: Callable[[], float]
+    ) -> None:
+        self._labels, self._clock, self._courier = labels, clock, courier
+        self._senders: dict[int, UdpPort] = {}
+        receiver = UdpPort(depot, (LOOPBACK, courier.deliver_port))
+        receiver.on_data = partial(self._arrive, receiver)
+
+    def send(self, packet: Packet) -> None:
+        if (source := packet.flow.source) not in self._senders:
+            port = UdpPort(source, (LOOPBACK, 0), (LOOPBACK, self._courier.send_port))
+            self._senders[source], port.on_data = port, self._on_answer
+        packet.fate = "refused"  # until the courier says otherwise
+        self._senders[source].send(self._labels.payload_for(packet))
+
+    def packet_in(self, frame: bytes) -> Packet | None:
+        return None  # parcels are sealed
+
+    def _on_answer(self, answer: bytes) -> None:
+        verdict, payload = unpack_answer(answer)
+        if verdict == ACCEPTED and (packet := self._labels.find(payload)):
+            packet.fate = "carried"
+
+    def _arrive(self, receiver: UdpPort, datagram: bytes) -> None:
+        if delivery := unpack_delivery(datagram):
+            self._labels.arrive(delivery.payload, self._clock(), delivery.hops)
+            receiver.send(delivery.heading)

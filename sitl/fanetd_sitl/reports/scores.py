@@ -8,7 +8,13 @@ CAUSES = {
     "loop": "in a loop",
     "collision": "in collisions",
     "queue": "queued too long",
+    "carried": "carried too long",
+    "refused": "refused by the courier",
 }
+
+
+def _time(ms: float | None) -> str:
+    return f"{ms / 1000:.1f} s" if ms and ms >= 1000 else f"{ms:.1f} ms"
 
 
 def score_rows(result: Result) -> list[tuple[str, str]]:
@@ -27,7 +33,7 @@ def score_rows(result: Result) -> list[tuple[str, str]]:
     if result.delivered:
         median, p95 = result.latency_median_ms, result.latency_p95_ms
         hops, transmissions = result.mean_hops, result.transmissions_per_delivery
-        rows.append(("Latency", f"{median:.1f} ms median, {p95:.1f} ms at the 95th percentile"))
+        rows.append(("Latency", f"{_time(median)} median, {_time(p95)} at the 95th percentile"))
         rows.append(("Per delivery", f"{hops:.2f} hops, {transmissions:.2f} transmissions"))
     flight_wh, radio_wh = result.flight_energy_j / 3600, result.radio_energy_j / 3600
     rows.append(("Energy", f"{flight_wh:.1f} Wh flight, {radio_wh:.2f} Wh radio"))

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field, structs
 
+from fanetd.core.services.courier.settings import LARGEST_PAYLOAD, LONGEST_LIFETIME_S
 from fanetd.core.settings import Routing
 from fanetd.core.wire.addresses import MAX_NODES
 
@@ -162,6 +163,7 @@ class Traffic(Table):
     packet_bytes: Annotated[int, Meta(ge=16, le=1472)] = 200
     flows: list[tuple[NodeIndex, NodeIndex]] | Literal["random", "to-ground"] = "random"
     per_packet: bool = True
+    carried_for_s: Annotated[float, Meta(ge=0, le=LONGEST_LIFETIME_S)] = 0.0
 
 
 class Energy(Table):
@@ -217,6 +219,15 @@ class Scenario(Table):
         """A short flight gives half its length to the warm-up at most."""
         return min(self.warm_up_s, self.seconds / 2)
 
+    @property
+    def carried_for_s(self) -> float:
+        """A packet's lifetime, or 0. A short flight gives it 2/3 of its scored part at most."""
+        if not self.traffic.carried_for_s:
+            return 0.0
+        return max(
+            1.0, min(self.traffic.carried_for_s, (self.seconds - self.scored_from_s) * 2 / 3)
+        )
+
     def __post_init__(self) -> None:
         if not 2 <= self.nodes <= MAX_NODES:
             raise ValueError(f"`drones` and `ground` must make 2 to {MAX_NODES} nodes")
@@ -230,6 +241,10 @@ class Scenario(Table):
         flows = self.traffic.flows
         if flows == "to-ground" and not self.ground:
             raise ValueError('`traffic.flows = "to-ground"` needs a node in `ground`')
+        if self.traffic.carried_for_s and flows != "to-ground":
+            raise ValueError('`traffic.carried_for_s` needs `traffic.flows = "to-ground"`')
+        if self.traffic.carried_for_s and self.traffic.packet_bytes > LARGEST_PAYLOAD:
+            raise ValueError(f"carried `traffic.packet_bytes` must be at most {LARGEST_PAYLOAD}")
         count = len(flows) if isinstance(flows, list) else self.drones
         if count * self.traffic.packets_per_s > MAX_PACKETS_PER_S:
             raise ValueError(f"`traffic` exceeds {MAX_PACKETS_PER_S:,} packets a second in all")

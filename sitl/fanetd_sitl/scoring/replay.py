@@ -1,6 +1,6 @@
 """Keeps enough of a flight to draw it again, at a size that does not grow with its length."""
 
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 from msgspec import Struct
@@ -47,6 +47,11 @@ class Replay:
     def observe(self, snapshot: Snapshot) -> None:
         if snapshot.tick % self._stride == 0:
             self._unscored.append(snapshot)
+
+    def finish(self, scorer: Scorer, flows: list[Flow]) -> None:
+        """Draw the rest of the flight, in which no packets were sent."""
+        while self._unscored:
+            self.catch_up(inf, scorer, flows)
 
     def catch_up(self, settled_until: float, scorer: Scorer, flows: list[Flow]) -> None:
         """Draw a snapshot only once the packets of its moment have been scored."""

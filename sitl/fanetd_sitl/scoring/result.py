@@ -43,6 +43,7 @@ class Result(Struct, kw_only=True):
     transmissions_per_delivery: float | None
     flight_energy_j: float
     radio_energy_j: float
+    latency_mean_ms: float | None = None
     link_breakage: float = 0.0
     role_changes_per_node: float | None = None
     lifetime_s: float | None = None

@@ -6,8 +6,10 @@ from math import exp, log
 
 from msgspec import Struct
 
+from fanetd_sitl.scoring.reach import Reach
+
 LATE_S = 0.5
-SETTLE_AFTER_S = 0.6
+SETTLING_S = 0.1
 SURE_PATH = 0.99
 _LATENCY_BINS_PER_E = 50
 
@@ -23,6 +25,8 @@ class Packet(Struct, gc=False):
     """Why it is lost, if it gets no further."""
     header: object = None
     """Of a protocol that decides packet by packet."""
+    carried_hops: int = 0
+    """The courier's hops, which are not in `path`."""
 
 
 @dataclass(slots=True)
@@ -44,13 +48,18 @@ class Tally:
 
 
 class Scorer:
-    def __init__(self, scored_from: float, period: float) -> None:
+    def __init__(self, scored_from: float, period: float, lifetime_s: float, nodes: int) -> None:
+        """`lifetime_s` is that of carried traffic, or 0."""
+        self._late_s = lifetime_s or LATE_S
+        self.settle_after_s = self._late_s + SETTLING_S
+        self.reach = Reach(nodes) if lifetime_s else None
         self.in_flight: deque[Packet] = deque()
         self.total = Tally()
         self.recent = Tally()
         """Warm-up included; whoever draws a timeline takes and resets it."""
         self.lost_to: dict[str, float] = {}
         self.looped = self.route_changes = self.hops = 0
+        self.latency_s = 0.0
         self._longest_loss = 0
         self._scored_from = scored_from
         self._period = period
@@ -60,21 +69,32 @@ class Scorer:
     def longest_outage_s(self) -> float:
         return self._longest_loss * self._period
 
+    @property
+    def delivered_so_far(self) -> int:
+        """Those not yet settled included."""
+        return self.total.delivered + sum(
+            each.latency <= self._late_s
+            for each in self.in_flight
+            if each.latency is not None and each.sent_at >= self._scored_from
+        )
+
     def settle(self, now: float) -> None:
         """Score the packets that can no longer arrive in time."""
         in_flight, total, recent = self.in_flight, self.total, self.recent
-        cutoff = now - SETTLE_AFTER_S
+        cutoff = now - self.settle_after_s
         latencies = []
         while in_flight and in_flight[0].sent_at < cutoff:
             packet = in_flight.popleft()
             flow, path, latency = packet.flow, packet.path, packet.latency
+            if self.reach:
+                packet.bound = self.reach.could_have_arrived(flow.source, flow.sink, packet.sent_at)
             scored = packet.sent_at >= self._scored_from
             recent.generated += 1
             recent.deliverable += packet.bound
             if scored:
                 total.generated += 1
                 total.deliverable += packet.bound
-            if latency is None or latency > LATE_S:
+            if latency is None or latency > self._late_s:
                 flow.is_flowing = False
                 if scored:
                     self._count_loss(packet)
@@ -88,7 +108,8 @@ class Scorer:
                     self.route_changes += scored and flow.path is not None
                     flow.path = path
             if scored:
-                self.hops += len(path) - 1
+                self.hops += len(path) - 1 + packet.carried_hops
+                self.latency_s += latency
                 latencies.append(int(log(latency * 1e6 + 1) * _LATENCY_BINS_PER_E))
         total.delivered += len(latencies)
         self._latencies.update(latencies)
@@ -99,7 +120,7 @@ class Scorer:
             self.looped += 1
             cause = "loop"
         elif packet.latency is not None:
-            cause = "queue"
+            cause = "carried" if packet.carried_hops else "queue"
         self.lost_to[cause] = self.lost_to.get(cause, 0.0) + packet.bound
         flow.lost_in_a_row = flow.lost_in_a_row + 1 if packet.bound >= SURE_PATH else 0
         self._longest_loss = max(self._longest_loss, flow.lost_in_a_row)

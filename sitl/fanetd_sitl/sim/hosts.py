@@ -7,12 +7,14 @@ from msgspec import structs
 
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
-from fanetd.core.outputs import Report, Send, SetRoute
+from fanetd.core.outputs import Report, Save, Send, SetRoute
 from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.inference.loading import load_model
 from fanetd.plugins import load_stack
 from fanetd_sitl.addressing import FIRST_ADDRESS, INTERFACE, MESH, link_address
 from fanetd_sitl.routers import Router
+from fanetd_sitl.scenarios.routing import routing_for
+from fanetd_sitl.sim.disk import MemoryDisk
 from fanetd_sitl.trial import Trial
 from fanetd_sitl.world.medium import BROADCAST, Frame
 from fanetd_sitl.world.seeds import scalar_stream
@@ -33,6 +35,8 @@ class Host:
         self._wake_at = inf
         self._tracker = tracker
         self.on_report: Callable[[Report, float], None] | None = None
+        self.on_saved: Callable[[float], None] | None = None
+        self.disk = MemoryDisk()
         self.boot(0.0)
 
     def boot(self, now: float, resuming: bool = False) -> None:
@@ -47,13 +51,14 @@ class Host:
             stack.protocol,
             stack.policy,
             self._tracker,
-            structs.replace(scenario.routing, ground=index >= scenario.drones),
+            structs.replace(routing_for(scenario), ground=index >= scenario.drones),
             self._rng,
             now,
             resuming,
             load_model(stack.model_kind, self._router.model) if stack.model_kind else None,
         )
         self.is_running = True
+        self.disk.restore(self.node, now)
         self.act(now)
 
     def halt(self, now: float) -> None:
@@ -68,12 +73,16 @@ class Host:
 
     def act(self, now: float) -> None:
         """Carry out what the core wants after any input."""
+        save = None
         for output in self.node.take_outputs():
             if type(output) is Send:
                 receiver = BROADCAST if output.to is None else output.to - FIRST_ADDRESS
                 size = len(output.datagram) + IP_AND_UDP_BYTES
-                frame = Frame(self._index, receiver, size, output.datagram, True, True)
+                is_control = not output.is_data
+                frame = Frame(self._index, receiver, size, output.datagram, is_control, is_control)
                 self._trial.medium.send(frame, now)
+            elif type(output) is Save:
+                save = output
             elif type(output) is Report and self.on_report:
                 self.on_report(output, now)
             elif type(output) is SetRoute and 0 <= output.prefix - FIRST_ADDRESS < len(
@@ -81,10 +90,20 @@ class Host:
             ):
                 next_hop = NO_ROUTE if output.next_hop is None else output.next_hop - FIRST_ADDRESS
                 self._next_hops[output.prefix - FIRST_ADDRESS] = next_hop
+        if save:
+            self._save(save, now)
         deadline = self.node.next_deadline()
         if deadline < self._wake_at:
             self._wake_at = deadline = max(deadline, now)
             self._trial.agenda.at(deadline, self._wake, None)
+
+    def _save(self, save: Save, now: float) -> None:
+        assert self.node.courier
+        self.disk.write(save)
+        self.node.courier.on_saved(now)
+        self.act(now)
+        if self.on_saved:
+            self.on_saved(now)
 
     def _wake(self, _: None, now: float) -> None:
         if now == self._wake_at:

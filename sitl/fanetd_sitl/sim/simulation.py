@@ -13,8 +13,10 @@ from fanetd_sitl.ns3.settings import NS3_ROUTERS
 from fanetd_sitl.routers import DEFAULT_PROTOCOL, choose_router
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scenarios.schema import Scenario
+from fanetd_sitl.scoring.labels import Labels
 from fanetd_sitl.scoring.result import Result
 from fanetd_sitl.scoring.scorer import Packet
+from fanetd_sitl.sim.carried import CarriedTraffic
 from fanetd_sitl.sim.control import GroundControl
 from fanetd_sitl.sim.hosts import NO_ROUTE, Host
 from fanetd_sitl.sim.navigation import Navigation
@@ -64,6 +66,10 @@ class Simulation(Trial):
         self._is_per_packet = self.scenario.traffic.per_packet and any(
             isinstance(host.node.protocol, PacketProtocol) for host in self.hosts
         )
+        self._carried = None
+        if self.hosts and self.scenario.carried_for_s:
+            labels = Labels(self.scenario.traffic.packet_bytes, self.scorer.settle_after_s)
+            self._carried = CarriedTraffic(self.hosts, self.scenario.drones, labels)
         self._on_drained([], 0.0)
         self._packet_bytes = self.scenario.traffic.packet_bytes + IP_AND_UDP_BYTES
         self._navigation = Navigation(self.world, trackers)
@@ -90,6 +96,8 @@ class Simulation(Trial):
     def _originate(self, packet: Packet, now: float) -> None:
         if self._ns3:
             self._ns3.originate(packet)
+        elif self._carried:
+            self._carried.send(packet, now)
         else:
             self._forward(packet, packet.flow.source, now)
 
@@ -106,7 +114,7 @@ class Simulation(Trial):
             packet.fate = "no_route"
 
     def _deliver(self, receiver: int, frame: Frame, now: float) -> None:
-        if frame.is_control:
+        if type(frame.payload) is bytes:
             self.hosts[receiver].receive(frame, now)
             return
         packet: Packet = frame.payload
@@ -118,7 +126,7 @@ class Simulation(Trial):
             self._forward(packet, receiver, now)
 
     def _finished(self, frame: Frame, fate: str, now: float) -> None:
-        if frame.is_control:
+        if type(frame.payload) is bytes:
             return
         if not frame.arrived:
             frame.payload.fate = fate

@@ -50,15 +50,17 @@ class Tracker:
             self._forecast = None
         return self._forecast
 
-    def path(self, now: float, seconds: float) -> list[tuple[float, Vector]]:
-        """Times and positions from the newest fix on, `PATH_STEP_S` apart; none without a fix."""
+    def path(
+        self, now: float, seconds: float, step: float = PATH_STEP_S
+    ) -> list[tuple[float, Vector]]:
+        """Times and positions from the newest fix on, `step` seconds apart; none without a fix."""
         if (forecast := self.forecast(now)) is None:
             return []
-        start, steps = forecast.position_at(forecast.time), round(seconds / PATH_STEP_S)
+        start, steps = forecast.position_at(forecast.time), round(seconds / step)
         if self._stationary:
-            return [(now + index * PATH_STEP_S, start) for index in range(steps + 1)]
-        ahead = [start, *islice(self.predictor.path(PATH_STEP_S), steps)]
-        return [(forecast.time + index * PATH_STEP_S, each) for index, each in enumerate(ahead)]
+            return [(now + index * step, start) for index in range(steps + 1)]
+        ahead = [start, *islice(self.predictor.path(step), steps)]
+        return [(forecast.time + index * step, each) for index, each in enumerate(ahead)]
 
     def _digest(self, fix: Fix) -> Forecast | None:
         if self._forecast and self._filter and self._filter.follows_on(fix):

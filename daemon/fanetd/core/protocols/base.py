@@ -42,6 +42,8 @@ class Protocol(ABC):
     """The airtime budget, if the usual one is too small to keep the protocol's own timers."""
     probes_links: ClassVar[bool] = True
     """Whether the node spends airtime on unicast probes, to price links better."""
+    carries_by_mission: ClassVar[bool] = False
+    """Whether, with no `next_carrier`, parcels go to whoever's mission reaches the depot first."""
 
     def __init__(self, node: Node) -> None:
         self.node = node

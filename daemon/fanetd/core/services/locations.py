@@ -67,16 +67,24 @@ class Locations(Service):
         self._ground_only = ground_only
         self._records: dict[int, _Record] = {}
         self._ground: set[int] = set()
+        self._assumed: dict[int, Forecast] = {}
+
+    def assume(self, address: int, position: Vector) -> None:
+        """Where a node stands until it is heard of. This is told to nobody."""
+        if address != self.node.address:
+            self._assumed[address] = Forecast(0.0, *position, 0.0, 0.0, 0.0, HEARSAY_SPREAD_M)
 
     def known(self, now: float) -> dict[int, Forecast]:
         """Every other node whose position has been heard, and not yet forgotten."""
-        return {at: motion for at in self._records if (motion := self.find(at, now))}
+        return {
+            at: motion for at in self._records | self._assumed if (motion := self.find(at, now))
+        }
 
     def find(self, address: int, now: float) -> Forecast | None:
         """A node that has long been silent is taken to have stopped, not to fly on for ever."""
         record = self._records.get(address)
         if record is None or record.motion is None or not record.is_alive(now):
-            return None
+            return self._assumed.get(address)
         if now - record.time <= COAST_S:
             return record.motion
         stopped_at = record.motion.position_at(record.time + COAST_S)

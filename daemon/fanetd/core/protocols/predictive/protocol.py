@@ -37,6 +37,7 @@ TIDY_EVERY_S = 10.0
 
 class Predictive(Protocol):
     name = "predictive"
+    carries_by_mission = True
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)

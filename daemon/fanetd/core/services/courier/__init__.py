@@ -1,0 +1,1 @@
+"""Store, carry and forward, for datagrams that ask for it. See docs/courier.md."""

@@ -1,0 +1,1 @@
+"""The courier's disk, and its two ports on the loopback."""
