@@ -14,6 +14,7 @@ Vector = tuple[float, float, float]
 
 MAX_SPEED = 327.0
 _WIRE = struct.Struct("!3i3hB")  # centimetres, centimetres a second, quarter metres
+_FURTHEST_CM = 2 * 10**9  # short of the wire's limit, so that a forecast can be passed on later
 
 
 def difference(a: Vector, b: Vector) -> Vector:
@@ -65,6 +66,8 @@ def unpack_forecast(packed: bytes, now: float) -> Forecast:
     if len(packed) != _WIRE.size:
         raise BadFrame("malformed")
     x, y, z, vx, vy, vz, spread = _WIRE.unpack(packed)
+    if x * x + y * y + z * z > _FURTHEST_CM**2:
+        raise BadFrame("malformed")
     return Forecast(now, x / 100, y / 100, z / 100, vx / 100, vy / 100, vz / 100, spread / 4)
 
 
