@@ -8,6 +8,7 @@ pytestmark = pytest.mark.needs("ip")
 
 PROTOCOLS = [
     "ca-parrot",
+    pytest.param("qscr", marks=pytest.mark.needs("mosquitto")),
 ]
 
 # 4 (ground) - 0 - (1, and later 2) - 3. Drone 2 is in range from 3 s on, and 1 until 14 s.

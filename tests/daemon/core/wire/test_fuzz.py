@@ -1,6 +1,5 @@
-"""Seeded mutations of valid frames. FANETD_FUZZ sets how many; `make soak` runs a million."""
+"""Seeded mutations of valid frames."""
 
-import os
 import pickle
 from ipaddress import IPv4Network
 from random import Random
@@ -10,22 +9,9 @@ from fanetd.core.outputs import Pin, Send, SetRoute
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.core.wire.sections import unpack_sections
 from fanetd_sitl.addressing import MESH
+from mutation import MUTATIONS, mutate
 
-MUTATIONS = int(os.environ.get("FANETD_FUZZ", 15_000))
 ACCEPTED = IPv4Network("192.168.0.0/16")
-
-
-def mutate(data, rng):
-    data = bytearray(data)
-    for _ in range(rng.choice((1, 1, 1, 2, 6))):
-        at, how = rng.randrange(len(data) + 1), rng.randrange(8)
-        if how == 0:
-            del data[at : at + rng.choice((1, 4, 2000))]
-        elif how == 1:
-            data[at:at] = rng.randbytes(rng.choice((1, 2, 30)))
-        else:
-            data[at : at + 1] = [rng.choice((0, 1, 127, 128, 254, 255, rng.randrange(256)))]
-    return bytes(data)
 
 
 def swarm():

@@ -5,7 +5,8 @@ destination, so tables that agree cannot loop. Where no such cluster is in reach
 """
 
 from collections.abc import Iterable, Mapping
-from math import dist, inf
+from math import dist
+from operator import itemgetter
 
 from fanetd.core.links.link import Link
 from fanetd.core.motion.state import Forecast, Vector
@@ -13,8 +14,7 @@ from fanetd.core.protocols.clusters.election import LEAST_LINK_TIME_S
 from fanetd.core.protocols.clusters.messages import MAX_BORDERS, Border
 from fanetd.core.protocols.clusters.neighbours import Neighbour, Neighbours
 
-Exit = tuple[Vector, Link]
-"""Where another cluster's leader is, and the link that leads towards it."""
+FAR_M = 1e8  # how far a leader with no position is from anywhere
 
 
 def crossings(neighbours: Neighbours, leader: int | None, now: float) -> list[tuple[Border, Link]]:
@@ -54,29 +54,29 @@ def appoint(
     return {other: (border, link) for other, (_, border, link) in best.items() if other != leader}
 
 
-def next_hops(
-    destinations: Mapping[int, Forecast],
-    centre: Forecast | None,
-    ways_out: Iterable[Iterable[tuple[Border, Link]]],
-    fallback: Link | None,
-    now: float,
-) -> dict[int, Link]:
-    """Of `ways_out`, the first kind that makes progress from `centre` is taken."""
-    here = centre.position_at(now) if centre else None
-    kinds = [[(border.motion.position_at(now), link) for border, link in each] for each in ways_out]
-    hops = {}
-    for address, motion in destinations.items():
-        target = motion.position_at(now)
-        to_beat = dist(here, target) if here else inf
-        found = (_closest(exits, target, to_beat) for exits in kinds)
-        if link := next(filter(None, found), fallback):
-            hops[address] = link
-    return hops
+class Exits:
+    """A node's ways towards other clusters, as they stand at one instant."""
 
+    def __init__(
+        self,
+        centre: Forecast | None,
+        kinds: Iterable[Iterable[tuple[Border, Link]]],
+        to_leader: Link | None,
+        now: float,
+    ) -> None:
+        """`centre` is the motion of its own leader, and `kinds` are in order of preference."""
+        self._centre = centre.position_at(now) if centre else None
+        self._kinds = [
+            [(border.motion.position_at(now), link) for border, link in kind] for kind in kinds
+        ]
+        self._to_leader = to_leader
 
-def _closest(exits: list[Exit], target: Vector, to_beat: float) -> Link | None:
-    best = None
-    for position, link in exits:
-        if (distance := dist(position, target)) < to_beat:
-            to_beat, best = distance, link
-    return best
+    def towards(self, target: Vector) -> list[tuple[float, Link]]:
+        """The links that make progress, each with the metres left from the leader behind it."""
+        to_beat = dist(self._centre, target) if self._centre else FAR_M
+        for kind in self._kinds:
+            if closer := [
+                (m, link) for place, link in kind if (m := dist(place, target)) < to_beat
+            ]:
+                return sorted(closer, key=itemgetter(0))
+        return [(to_beat, self._to_leader)] if self._to_leader else []

@@ -8,7 +8,6 @@ from math import inf
 from typing import TYPE_CHECKING, ClassVar
 
 from fanetd.core.links.link import Link
-from fanetd.core.motion.state import Forecast
 from fanetd.core.protocols.base import Protocol, Role
 from fanetd.core.protocols.clusters import forwarding
 from fanetd.core.protocols.clusters.election import Election
@@ -52,6 +51,7 @@ class Clustered(Protocol):
         self.dead_ends = 0
         """How many of the nodes whose position is known have no route."""
         self._gateways: dict[int, tuple[Border, Link]] = {}
+        self._crossings: list[tuple[Border, Link]] = []
         self._borders: tuple[Border, ...] = ()
         self._last_role: Role | None = None
         self._review_at = inf
@@ -154,6 +154,13 @@ class Clustered(Protocol):
     def plan(self) -> None:
         self.deadline = min(self.election.deadline, self._review_at, self.next_duty())
 
+    def rank(self, destination: int, now: float) -> dict[Link, float]:
+        if link := self._nearby().get(destination):
+            return {link: 0.0}
+        motion = self.locations.find(destination, now)
+        ways = self._exits(now).towards(motion.position_at(now)) if motion else []
+        return {link: metres for metres, link in reversed(ways)}
+
     def describe(self, now: float) -> dict[str, str]:
         leader, members = self.election.leader, len(self.members())
         return {
@@ -187,13 +194,13 @@ class Clustered(Protocol):
         self._review_at = next_expiry
         members = self.members() if self.election.leads else []
         self._gateways = forwarding.appoint(members, self.node.address, self._gateways)
-        crossings = forwarding.crossings(self.neighbours, self.election.leader, now)
+        self._crossings = forwarding.crossings(self.neighbours, self.election.leader, now)
         self._borders = ()
         if leader := self.leader:
             lasts = self.neighbours.link_time(leader, now)
-            self._borders = forwarding.applications([each for each, _ in crossings], lasts)
+            self._borders = forwarding.applications([each for each, _ in self._crossings], lasts)
         self._take_role()
-        self._route(crossings, now)
+        self._route(now)
 
     def _take_role(self) -> None:
         self.role = "leader" if self.election.leads else None
@@ -203,16 +210,22 @@ class Clustered(Protocol):
             self.role_changes += self._last_role not in (None, self.role)
             self._last_role = self.role
 
-    def _route(self, crossings: list[tuple[Border, Link]], now: float) -> None:
-        node, leader = self.node, self.leader
-        centre: Forecast | None = leader.link.motion if leader else node.links.own_motion
-        ways_out = crossings, self._gateways.values()
-        known = self.locations.known(now)
-        far = {address: each for address, each in known.items() if address not in self.neighbours}
-        hops = forwarding.next_hops(far, centre, ways_out, leader.link if leader else None, now)
-        if leader:
-            hops |= dict.fromkeys(leader.advert.members, leader.link)
-        hops |= {address: each.link for address, each in self.neighbours.items()}
-        self.dead_ends = len(far.keys() - hops.keys())
-        for address in [*node.routes.keys() - hops.keys(), *hops]:
-            node.set_route(address, hops.get(address))
+    def _exits(self, now: float) -> forwarding.Exits:
+        to_leader = self.leader.link if self.leader else None
+        centre = to_leader.motion if to_leader else self.node.links.own_motion
+        return forwarding.Exits(centre, (self._crossings, self._gateways.values()), to_leader, now)
+
+    def _nearby(self) -> dict[int, Link]:
+        """Neighbours and fellow members, which are reached with no need of a position."""
+        leader = self.leader
+        fellows = dict.fromkeys(leader.advert.members, leader.link) if leader else {}
+        return fellows | {address: each.link for address, each in self.neighbours.items()}
+
+    def _route(self, now: float) -> None:
+        hops, exits, known = self._nearby(), self._exits(now), self.locations.known(now)
+        for address, motion in known.items():
+            if address not in hops and (ways := exits.towards(motion.position_at(now))):
+                hops[address] = ways[0][1]
+        self.dead_ends = len(known.keys() - hops.keys())
+        for address in [*self.node.routes.keys() - hops.keys(), *hops]:
+            self.node.set_route(address, hops.get(address))
