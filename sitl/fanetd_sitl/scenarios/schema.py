@@ -45,7 +45,7 @@ class GaussMarkov(Flown, tag="gauss-markov"):
 class Groups(Flown, tag="groups"):
     groups: Annotated[int, Meta(ge=1)] = 3
     radius_m: Length = 80.0
-    path: Literal["waypoints", "gauss-markov"] = "waypoints"
+    path: Literal["waypoints", "gauss-markov", "shuttle"] = "waypoints"
     speed_spread: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
     radius_spread: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
 

@@ -185,6 +185,9 @@ def _group(
     rng = scalar_stream(seed, f"group {group}")
     if motion.path == "waypoints":
         return own, _visit(_inner_points(area, own.radius_m, rng), own)
+    if motion.path == "shuttle":
+        x, y, z = min(own.radius_m, 0.45 * area[0]), area[1] / 2, area[2] / 2
+        return own, _visit(cycle([(x, y, z), (area[0] - x, y, z)]), own)
     wander = schema.GaussMarkov(speed=own.speed, acceleration=own.acceleration)
     return own, _gauss_markov(wander, area, rng)
 
