@@ -5,7 +5,6 @@ from fanetd.cli.lazy import Commands, LazyGroup
 KINDS: Commands = {
     "environment": ("fanetd_models.cli.environment", "The classifier of `ca-parrot`."),
     "vertical": ("fanetd_models.cli.vertical", "The network or table of the `vertical` protocol."),
-    "vertical-rates": ("fanetd_models.cli.vertical", "That network at two learning rates."),
 }
 
 

@@ -7,10 +7,6 @@ from fanetd.cli.common import format_table, json_option
 from fanetd.files import validate
 from fanetd_sitl.cli import common
 
-out_option = click.option(
-    "--out", type=Path, default="results/vertical", show_default=True, help="The folder to fill."
-)
-
 
 @click.command()
 @click.option(
@@ -23,7 +19,9 @@ out_option = click.option(
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, show_default=True)
 @click.option("--steps", type=click.IntRange(1, 10**9), help="Hops to learn from.")
 @click.option("--learning-rate", type=float, help="By default, that of the shipped model.")
-@out_option
+@click.option(
+    "--out", type=Path, default="results/vertical", show_default=True, help="The folder to fill."
+)
 @json_option
 def vertical(
     policy: str, seed: int, steps: int | None, learning_rate: float | None, out: Path, as_json: bool
@@ -35,9 +33,10 @@ def vertical(
     from fanetd_models.dqn.settings import DqnSettings
     from fanetd_models.vertical import training
 
-    rate = training.LEARNING_RATES[policy] if learning_rate is None else learning_rate
-    wanted = {"seed": seed, "steps": steps or training.PAPER.steps, "learning_rate": rate}
-    settings = validate(msgspec.to_builtins(training.PAPER) | wanted, DqnSettings, "the options")
+    given = {"seed": seed, "steps": steps, "learning_rate": learning_rate}
+    wanted = msgspec.to_builtins(training.SHIPPED[policy])
+    wanted |= {key: value for key, value in given.items() if value is not None}
+    settings = validate(wanted, DqnSettings, "the options")
     with common.counting() as show:
         path, card = training.train(policy, settings, out, show)
     if as_json:
@@ -45,21 +44,3 @@ def vertical(
     else:
         rows = [[key, str(value)] for key, value in card.evaluation.items()]
         click.echo(f"{format_table([['On 100 nodes', 'Mean'], *rows])}\n\nModel: {path}")
-
-
-@click.command()
-@click.option("--episodes", type=click.IntRange(10, 10**5), default=1001, show_default=True)
-@click.option("--seeds", type=click.IntRange(1, 1000), default=10, show_default=True)
-@out_option
-@common.jobs_option
-@json_option
-def vertical_rates(episodes: int, seeds: int, out: Path, jobs: int | None, as_json: bool) -> None:
-    """Draw how fast the network of `vertical` learns at the paper's two learning rates."""
-    from fanetd_models.vertical.convergence import compare_rates
-
-    with common.counting() as show:
-        path, rows = compare_rates(episodes, seeds, out, jobs, show)
-    if as_json:
-        click.echo(msgspec.json.encode({"figure": str(path), "rewards": rows}))
-    else:
-        click.echo(f"{format_table(rows)}\n\nFigure: {path}")

@@ -1,57 +1,82 @@
-"""The paper's figure of reward against episodes, at two learning rates."""
+"""The paper's experiment with two learning rates: how fast each learns, and how well it routes."""
 
-from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from gymnasium.wrappers import RecordEpisodeStatistics
-from msgspec import structs
+from msgspec import Struct, structs
 
-from fanetd.files import make_folder, write_atomically
+from fanetd.core.protocols.vertical.features import NETWORK
+from fanetd.inference.admission import admit
+from fanetd.inference.card import FORMAT, Card
 from fanetd_models.dqn.learner import Learner
 from fanetd_models.vertical.environment import Trips
-from fanetd_models.vertical.training import PAPER, OnProgress, make_network
-from fanetd_sitl.cores import map_on_cores
+from fanetd_models.vertical.training import PAPER, export, make_network
 from fanetd_sitl.reproduce.estimates import estimate
-from fanetd_sitl.reproduce.figures import Panel, draw
-from fanetd_sitl.reproduce.study import FIRST_SEED
+from fanetd_sitl.reproduce.figures import Panel
+from fanetd_sitl.reproduce.study import FIRST_SEED, Study
+from fanetd_sitl.reproduce.vertical.claims import NAMES, claim_change
+from fanetd_sitl.reproduce.vertical.lives import panels
+from fanetd_sitl.snapshots.life import Life, Setting, live
 
-RATES = (0.001, 0.0001)
+FAST, SLOW = RATES = 0.001, 0.0001
 POINTS = 10
 
 
-def rewards_of(run: tuple[float, int, int]) -> list[float]:
-    """The mean reward of each tenth of the episodes."""
-    rate, seed, episodes = run
+class Size(Struct, frozen=True):
+    seeds: int
+    drones: tuple[int, ...]
+    episodes: int = 1001
+
+
+REDUCED = Size(4, (100, 250))
+FULL = Size(30, tuple(range(100, 1001, 100)))
+
+
+class Run(Struct, frozen=True):
+    rewards: list[float]
+    """The mean of each tenth of the episodes."""
+    lives: list[Life]
+    """Under the trained network, for each number of drones."""
+
+
+def _train(job: tuple[Size, float, int]) -> Run:
+    size, rate, seed = job
     env = RecordEpisodeStatistics(Trips(), buffer_length=10**6)
     settings = structs.replace(
         PAPER, seed=seed, learning_rate=rate, anneal=False, steps=10**9, steps_per_round=400
     )
     learner = Learner(env, make_network, settings)
-    while len(env.return_queue) < episodes:
+    while len(env.return_queue) < size.episodes:
         learner.play_round()
-    parts = np.array_split(list(env.return_queue)[:episodes], POINTS)
-    return [float(part.mean()) for part in parts]
+    parts = np.array_split(list(env.return_queue)[: size.episodes], POINTS)
+    card = Card(FORMAT, NETWORK.name, NETWORK.features, {})
+    model = admit(export(learner.network, card), NETWORK)
+    lives = [live(Setting(drones), "dqn", seed, model) for drones in size.drones]
+    return Run([float(part.mean()) for part in parts], lives)
 
 
-def compare_rates(
-    episodes: int, seeds: int, out: Path, at_once: int | None, show: OnProgress
-) -> tuple[Path, list[list[str]]]:
-    """The figure, and a table of its points."""
-    make_folder(out)
-    numbers = range(FIRST_SEED, FIRST_SEED + seeds)
-    runs, curves = [(rate, seed, episodes) for rate in RATES for seed in numbers], {}
-    for place, rewards in map_on_cores(rewards_of, runs, at_once):
-        curves[runs[place][:2]] = rewards
-        show("training runs", len(curves), len(runs))
-    series = {
-        f"rate {rate}": [
-            estimate(curves[rate, seed][at] for seed in numbers) for at in range(POINTS)
-        ]
-        for rate in RATES
-    }
-    ends = [episodes * (at + 1) // POINTS for at in range(POINTS)]
-    path = out / "vertical-convergence.png"
-    write_atomically(path, draw([Panel("Episodes", "Reward per episode", ends, {**series})]))
-    points = zip(ends, *series.values(), strict=True)
-    rows = [[str(end), *(f"{each:.2f}" for each in rewards)] for end, *rewards in points]
-    return path, [["Episodes", *series], *rows]
+def compare_rates(study: Study, size: Size) -> None:
+    jobs = [(size, rate, FIRST_SEED + number) for rate in RATES for number in range(size.seeds)]
+    done = study.map("training runs", _train, jobs)
+    runs = {FAST: done[: size.seeds], SLOW: done[size.seeds :]}
+    ends = [size.episodes * (at + 1) // POINTS for at in range(POINTS)]
+    curves = Panel("Episodes", "Reward per episode", ends, {})
+    lives = {}
+    for rate, each in runs.items():
+        name = f"rate {rate}"
+        curves.series[name] = [estimate(run.rewards[at] for run in each) for at in range(POINTS)]
+        lives[name] = [[run.lives[at] for run in each] for at in range(len(size.drones))]
+    study.figure("convergence", [curves, *panels("Drones", size.drones, lives)[:3]])
+
+    pairs = zip(runs[FAST], runs[SLOW], strict=True)
+    lead = estimate(fmean(fast.rewards) - fmean(slow.rewards) for fast, slow in pairs)
+    claim = f"A learning rate of {FAST} earns more than {SLOW}"
+    study.claim(claim, f"{lead:+.2f} an episode", lead.is_above(0))
+    gain = estimate(fmean(run.rewards[POINTS // 2 :]) - run.rewards[1] for run in runs[FAST])
+    measured = f"{gain:+.2f} from episodes {ends[0]}-{ends[1]} to the second half"
+    study.claim(f"At {FAST}, the reward stops rising by episode 60", measured, gain.is_below(0))
+    fast, slow = (sets[-1] for sets in lives.values())
+    for measure, name in NAMES.items():
+        claim = f"A rate of {FAST} beats {SLOW} in {name}, {size.drones[-1]} drones"
+        claim_change(study, claim, measure, measure.change(fast, slow))

@@ -23,7 +23,7 @@ from fanetd_sitl.snapshots.life import Setting, live
 HIDDEN = 32
 # The paper's, but for the steps, the target's period and the annealing.
 PAPER = DqnSettings(steps=40_000, steps_per_round=2000, memory=2000, batch=32, anneal=True)
-LEARNING_RATES = {"dqn": 0.001, "qtable": 1.0}
+SHIPPED = {"dqn": PAPER, "qtable": msgspec.structs.replace(PAPER, steps=20_000, learning_rate=1.0)}
 TUNING_SEEDS = range(1, 9)
 
 OnProgress = Callable[[str, int, int], None]
@@ -39,6 +39,10 @@ def make_network() -> torch.nn.Module:
     )
 
 
+def export(network: torch.nn.Module, card: Card) -> bytes:
+    return package(from_torch(network, torch.zeros(2, len(FEATURES))), card)
+
+
 def train(policy: str, settings: DqnSettings, out: Path, show: OnProgress) -> tuple[Path, Card]:
     kind = CHOOSERS[policy].model_kind
     assert kind
@@ -49,9 +53,8 @@ def train(policy: str, settings: DqnSettings, out: Path, show: OnProgress) -> tu
         learner = Learner(Trips(), make_network, settings)
         train_in(out, kind.name, learner, lambda: show("steps", learner.steps, settings.steps))
         network = learner.network
-    exported = from_torch(network, torch.zeros(2, len(FEATURES)))
     card = Card(FORMAT, kind.name, kind.features, msgspec.to_builtins(settings))
-    model = admit(package(exported, card), kind)
+    model = admit(export(network, card), kind)
     lives = [live(Setting(), policy, seed, model) for seed in TUNING_SEEDS]
     scores = {
         "joules_per_delivery": fmean(life.joules_per_delivery for life in lives),
@@ -61,5 +64,5 @@ def train(policy: str, settings: DqnSettings, out: Path, show: OnProgress) -> tu
     }
     card = msgspec.structs.replace(card, evaluation={k: round(v, 3) for k, v in scores.items()})
     path = out / f"{kind.name}.onnx"
-    write_atomically(path, package(exported, card))
+    write_atomically(path, export(network, card))
     return path, card

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.needs("ip")
 PROTOCOLS = [
     "ca-parrot",
     pytest.param("qscr", marks=pytest.mark.needs("mosquitto")),
+    pytest.param("vertical", marks=pytest.mark.needs("mosquitto")),
 ]
 
 # 4 (ground) - 0 - (1, and later 2) - 3. Drone 2 is in range from 3 s on, and 1 until 14 s.
@@ -50,5 +51,7 @@ def test_traffic_crosses_three_hops_while_the_relay_changes(fly, tmp_path, proto
     assert {"destination": swarm[GROUND].address, "next_hop": swarm[GROUND].address} in (
         status["routes"]
     )
+    if protocol == "vertical":  # it would also route without `fanetd ground`
+        assert swarm[FAR].status()["protocol_state"]["Assignment"].startswith("4 routes")
     result = swarm.land()
     assert result.pdr > 0.6 and result.mean_hops >= 3

@@ -78,7 +78,7 @@ class Graph:
         while True:
             before = cost - ROUNDING
             for node in order:
-                np.minimum(cost[node], cost[neighbours[node]].min(0) + toll[node], cost[node])
+                np.minimum(cost[node], cost[neighbours[node]].min(0) + toll[node], out=cost[node])
             if not (cost < before).any():
                 return cost
             order.reverse()

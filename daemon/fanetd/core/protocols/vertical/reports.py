@@ -31,10 +31,17 @@ def _links(ids: list[int], reports: list[Report], position: Values, now: float) 
     for a, report in enumerate(reports):
         for address, (success, expiry) in report.neighbours.items():
             if (b := places.get(address)) is not None and (report.time, a) > (reports[b].time, b):
-                left = ASSUMED_EXPIRY_S if expiry is None else expiry - (now - report.time)
-                if left > 0:
-                    found.append((a, b, success, min(left, LONGEST_EXPIRY_S)))
-    columns = np.array(found, np.float32).reshape(-1, 4).T
+                if (left := _left(expiry, now - report.time)) > 0:
+                    found.append((min(a, b), max(a, b), success, left))
+    # Sorted, so that a tie between next hops does not turn on who reported first.
+    columns = np.array(sorted(found), np.float32).reshape(-1, 4).T
     one, other = columns[:2].astype(np.intp)
     length = np.linalg.norm(position[one] - position[other], axis=1)
     return Links(one, other, columns[2], columns[3], np.nan_to_num(length, nan=ASSUMED_LENGTH_M))
+
+
+def _left(expiry: float | None, age: float) -> float:
+    """The longest expiry means "at least", so it does not age, and such links stay tied."""
+    if expiry is None:
+        return ASSUMED_EXPIRY_S
+    return expiry - age if expiry < LONGEST_EXPIRY_S else LONGEST_EXPIRY_S
