@@ -59,7 +59,7 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     for key, value in changes.items():
         old = base.get(key)
         if isinstance(old, dict) and isinstance(value, dict) and not _replaces(old, value):
-            value = old | value
+            value = _merge(old, value)
         merged[key] = value
     return merged
 

@@ -1,0 +1,168 @@
+"""Q-Proposed against GPSR and QGeo as the swarm grows, with the courier and without it."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+from msgspec import Struct
+
+from fanetd_sitl.reproduce.estimates import Estimate, estimate
+from fanetd_sitl.reproduce.figures import Panel
+from fanetd_sitl.reproduce.study import Study
+from fanetd_sitl.scenarios.load import load_scenario
+from fanetd_sitl.scoring.result import Result
+
+GEO, QGEO, OURS = PROTOCOLS = "gpsr", "qgeo", "q-proposed"
+READINGS: dict[str, dict[str, Any]] = {
+    "With signal strength": {"radio": {"station_counters": True}},
+    "With `score_by_progress`": {"routing": {"geographic": {"score_by_progress": True}}},
+}
+
+Measure = Callable[[Result], float]
+
+
+class Size(Struct, frozen=True):
+    drones: Sequence[int]
+    carried_s: float
+    """The length of a flight with the courier. A short one shortens the packets' lifetime too."""
+    routed_s: float
+    seeds: int
+
+
+REDUCED = Size((20, 45, 70), 210, 60, 4)
+FULL = Size(range(20, 71, 10), 2000, 2000, 10)
+
+
+def delivery(result: Result) -> float:
+    return 100 * result.pdr
+
+
+def bound(result: Result) -> float:
+    return 100 * result.bound
+
+
+def delay_s(result: Result) -> float:
+    return (result.latency_mean_ms or 0.0) / 1000
+
+
+def energy_kj(result: Result) -> float:
+    return (result.flight_energy_j + result.radio_energy_j) / 1000
+
+
+MEASURES: dict[str, Measure] = {
+    "Delivered (%)": delivery,
+    "Mean delay (s)": delay_s,
+    "Hops": lambda result: result.mean_hops or 0.0,
+    "Control airtime (ms/s)": lambda result: result.control_air_ms_per_s,
+}
+
+
+class Sweep(Struct):
+    drones: Sequence[int]
+    results: dict[tuple[str, int], list[Result]]
+
+    def at(self, measure: Measure, protocol: str, drones: int) -> Estimate:
+        return estimate(map(measure, self.results[protocol, drones]))
+
+    def by_seed(self, measure: Measure, protocol: str) -> list[float]:
+        """Over all sizes. Those of one seed share drones, so only seeds are independent."""
+        sizes = [self.results[protocol, drones] for drones in self.drones]
+        return [fmean(map(measure, flights)) for flights in zip(*sizes, strict=True)]
+
+    def lead(self, measure: Measure, first: str, second: str) -> Estimate:
+        pairs = zip(self.by_seed(measure, first), self.by_seed(measure, second), strict=True)
+        return estimate(one - other for one, other in pairs)
+
+    def panel(self, label: str, measure: Measure, title: str = "") -> Panel:
+        series: dict[str, Sequence[Estimate | None]] = {
+            protocol: [self.at(measure, protocol, drones) for drones in self.drones]
+            for protocol in PROTOCOLS
+        }
+        if measure is delivery:
+            series["bound"] = [self.at(bound, OURS, drones) for drones in self.drones]
+        return Panel("Drones", label, self.drones, series, title)
+
+
+def reproduce(study: Study, size: Size | None = None) -> None:
+    size = size or (FULL if study.full else REDUCED)
+    seeds = study.seeds(size.seeds, size.seeds)
+
+    def sweep(step: str, **changes: Any) -> Sweep:
+        flights = {
+            (protocol, drones): (load_scenario(OURS, drones=drones, **changes), protocol)
+            for protocol in PROTOCOLS
+            for drones in size.drones
+        }
+        return Sweep(size.drones, study.fly(step, flights, seeds))
+
+    carried = sweep("flights with the courier", seconds=size.carried_s)
+    routed = sweep("flights without it", seconds=size.routed_s, traffic={"carried_for_s": 0})
+    _claim_ranking(study, carried)
+    _claim_levels(study, carried, routed)
+    _tabulate(study, carried, routed)
+    _draw(study, carried, routed)
+    _try_readings(study, carried, size.carried_s, seeds)
+
+
+def _claim_ranking(study: Study, carried: Sweep) -> None:
+    for claim, first, second in (
+        ("Q-Proposed delivers more than GEO (by 9 points or more)", OURS, GEO),
+        ("Q-Proposed delivers more than QGEO (by 4 points or more)", OURS, QGEO),
+        ("QGEO delivers more than GEO (by 5 points)", QGEO, GEO),
+    ):
+        lead = carried.lead(delivery, first, second)
+        study.claim(claim, f"{lead:+.1f} points", lead.is_above(0))
+    for claim, second in (
+        ("Q-Proposed has less delay than GEO (by 16 to 27%)", GEO),
+        ("Q-Proposed has less delay than QGEO (by 3 to 8%)", QGEO),
+    ):
+        lead = carried.lead(delay_s, OURS, second)
+        study.claim(claim, f"{lead:+.1f} s", lead.is_below(0))
+    more = carried.lead(energy_kj, OURS, QGEO)
+    measured = f"{more:+.2f} kJ of {fmean(carried.by_seed(energy_kj, QGEO)):.0f}, computing aside"
+    study.claim("Q-Proposed takes 18 to 20% more energy than QGEO", measured, "untested")
+
+
+def _claim_levels(study: Study, carried: Sweep, routed: Sweep) -> None:
+    fewest, most = carried.drones[0], carried.drones[-1]
+    for claim, sweep, drones, least in (
+        (f"It delivers 85% with {fewest} drones", carried, fewest, 85),
+        (f"It delivers over 90% with {most} drones", carried, most, 90),
+        ("The same, if nothing is carried", routed, most, 90),
+    ):
+        delivered = sweep.at(delivery, OURS, drones)
+        study.claim(claim, f"{delivered:.1f}%", delivered.is_above(least))
+    delay = estimate(carried.by_seed(delay_s, OURS))
+    study.claim("Its delay is at most 36 ms, as printed", f"{delay:.1f} s", delay.is_below(0.036))
+    study.claim("The same, read as 36 s", f"{delay:.1f} s", delay.is_below(36))
+
+
+def _tabulate(study: Study, carried: Sweep, routed: Sweep) -> None:
+    rows = [["Delivered (%)", *[f"{drones} drones" for drones in carried.drones]]]
+    for how, sweep in (("carried", carried), ("routed only", routed)):
+        lines = [(f"`{each}`", delivery, each) for each in PROTOCOLS] + [("Bound", bound, OURS)]
+        for title, measure, protocol in lines:
+            cells = [f"{sweep.at(measure, protocol, drones):.1f}" for drones in sweep.drones]
+            rows.append([f"{title}, {how}", *cells])
+    study.table("delivery", rows)
+
+
+def _draw(study: Study, carried: Sweep, routed: Sweep) -> None:
+    panels = [carried.panel(*each, "With the courier") for each in MEASURES.items()]
+    panels.insert(1, routed.panel("Delivered (%)", delivery, "Routed only"))
+    panels.append(carried.panel("Flight and radio energy (kJ)", energy_kj, "With the courier"))
+    study.figure("drones", panels)
+
+
+def _try_readings(study: Study, carried: Sweep, seconds: float, seeds: Sequence[int]) -> None:
+    drones = carried.drones[len(carried.drones) // 2]
+    flights = {
+        title: (load_scenario(OURS, drones=drones, seconds=seconds, **changes), OURS)
+        for title, changes in READINGS.items()
+    }
+    results = {"As above": carried.results[OURS, drones]} | study.fly("readings", flights, seeds)
+    rows = [
+        [title, *[f"{estimate(map(measure, flown)):.2f}" for measure in MEASURES.values()]]
+        for title, flown in results.items()
+    ]
+    study.table("readings", [[f"`{OURS}`, {drones} drones", *MEASURES], *rows])
