@@ -8,6 +8,7 @@ pytestmark = pytest.mark.needs("ip")
 
 PROTOCOLS = [
     "ca-parrot",
+    "q-proposed",
     pytest.param("qscr", marks=pytest.mark.needs("mosquitto")),
     pytest.param("vertical", marks=pytest.mark.needs("mosquitto")),
 ]
