@@ -65,7 +65,9 @@ class Daemon:
         settings = config.core_settings
         if settings.ground and controllers_of(load_stack(config.protocol, config.policy), settings):
             self._root_link = RootLink(config.mqtt, self._keyring, self._router)
-        self._office = settings.courier and Office(config, settings.courier, self._router.driver)
+        self._office = settings.courier and Office(
+            config, settings.courier, self._router.driver_if_any
+        )
         self._failures: dict[str, str] = {}
 
     async def run(self) -> None:

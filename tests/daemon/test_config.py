@@ -77,6 +77,14 @@ def test_under_systemd_state_and_the_socket_go_to_its_two_folders(tmp_path, monk
     assert config.state_folder == config.runtime_folder == Path("/data")
 
 
+def test_the_courier_flag_starts_it_and_keeps_the_files_settings(tmp_path):
+    flags = {"interface": "wlan0", "key_file": "key"}
+    (file := tmp_path / "fanetd.toml").write_text("[routing.courier]\nlifetime_s = 9")
+    assert load_config(None, flags | {"courier": False}).routing.courier is None
+    assert load_config(None, flags | {"courier": True}).routing.courier.lifetime_s == 3600
+    assert load_config(file, flags | {"courier": True}).routing.courier.lifetime_s == 9
+
+
 def test_the_manual_has_every_key_and_flag_and_its_example_loads(tmp_path):
     keys = [key for table in (Config, Routing, Metrics) for key in table.__struct_fields__]
     assert [key for key in keys if not re.search(rf"`\[?{key}\]?`", MANUAL)] == []

@@ -103,6 +103,10 @@ class Router:
             raise UserError(f"the daemon is not routing: {self._waiting_because or 'starting'}")
         return self._driver
 
+    def driver_if_any(self) -> Driver | None:
+        """Even while its interface is down."""
+        return self._driver
+
     def describe(self, now: float) -> dict[str, Any]:
         driver = self.driver()
         node = describe_node(driver.node, now)

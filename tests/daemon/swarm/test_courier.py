@@ -44,6 +44,10 @@ def held(node):
 
 def crash(swarm, index, parcels):
     swarm[index].kill_router()
+    restart(swarm, index, parcels)
+
+
+def restart(swarm, index, parcels):
     swarm[index].start_router()
     swarm.wait_until(lambda: is_ready(swarm[index]))
     assert held(swarm[index]) == parcels
@@ -64,7 +68,22 @@ def test_what_is_accepted_crosses_a_partition_and_crashes_and_is_delivered_once(
     assert list(verdicts.values()).count("full") == 10 and verdicts[bytes(1181)] == "too long"
     accepted = sorted(each for each in verdicts if verdicts[each] == "accepted")
     assert "holds 50" in drone.run(*FANETD, "status").stdout
-    crash(swarm, DRONE, 50)
+
+    # While its store cannot be opened it takes nothing, and says why.
+    drone.kill_router()
+    store, aside = drone.folder / "fanetd", drone.folder / "aside"
+    aside.mkdir()
+    for file in list(store.glob("courier.db*")):
+        file.rename(aside / file.name)
+    (store / "courier.db").mkdir()
+    drone.start_router()
+    swarm.wait_until(lambda: "cannot use /run/fanetd/courier.db" in str(drone.status()["warnings"]))
+    assert post(drone, [b"more"]) == {b"more": "no disk"}
+    drone.kill_router()
+    (store / "courier.db").rmdir()
+    for file in list(aside.iterdir()):
+        file.rename(store / file.name)
+    restart(swarm, DRONE, 50)
 
     # The ferry is never in touch with both, and takes no more than its share.
     swarm.mend(FERRY)
@@ -113,13 +132,16 @@ def test_the_lab_scores_carried_traffic_and_the_record_of_it_replays(fly):
 def test_the_example_client_sends_and_receives_and_other_traffic_is_not_held(fly):
     swarm = fly(config="[routing.courier]", **LINE, **QUIET)
     swarm.wait_for_path(DRONE, FERRY, DEPOT)
+    swarm.wait_until(lambda: is_ready(swarm[DRONE]))
     swarm.cut(DEPOT)
     with swarm[DRONE].socket() as pilot, swarm[DEPOT].socket() as vehicle:
         vehicle.bind(("", 7000))
         pilot.sendto(b"a command", (swarm[DEPOT].address, 7000))
+        swarm[DRONE].set_interface(up=False)
         sender = swarm[DRONE].start(*CLIENT, "send", stdin=PIPE)
         sender.communicate("smoke at the fence\n", timeout=30)
         assert sender.returncode == 0
+        swarm[DRONE].set_interface(up=True)
         receiver = swarm[DEPOT].start(*CLIENT, "receive", stdout=PIPE)
         swarm.fly_for(1)
         swarm.mend(DEPOT)

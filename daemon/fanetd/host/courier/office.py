@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import TypeVar
 
@@ -28,13 +28,13 @@ _Posts = list[tuple[bytes, Address]]
 
 class Office:
     def __init__(
-        self, config: Config, settings: CourierSettings, driver: Callable[[], Driver]
+        self, config: Config, settings: CourierSettings, driver: Callable[[], Driver | None]
     ) -> None:
-        """`driver` raises while the daemon is not routing."""
         self._settings = settings
         self._disk = Disk(config.state_folder or config.runtime_folder)
         self._outlasts_reboot = config.state_folder is not None
-        self._find_driver = driver
+        self._driver = driver
+        self._thread = ThreadPoolExecutor(1, "courier")
         self._shift: _Shift | None = None
 
     async def run(self) -> None:
@@ -50,19 +50,12 @@ class Office:
             faults.append("a reboot will empty the courier's store: give --state-dir")
         return list(filter(None, faults))
 
-    def _driver(self) -> Driver | None:
-        with suppress(UserError):
-            return self._find_driver()
-        return None
-
     async def _serve(self, driver: Driver) -> None:
         with ExitStack() as afterwards:
             inlet = afterwards.enter_context(closing(Inlet(self._settings.send_port)))
             outlet = afterwards.enter_context(closing(Outlet(self._settings.deliver_port)))
-            thread = ThreadPoolExecutor(1, "courier")
-            afterwards.callback(thread.shutdown, wait=False)
-            afterwards.callback(thread.submit, self._disk.close)
-            shift = _Shift(driver, self._disk, thread, inlet, outlet)
+            afterwards.callback(self._thread.submit, self._disk.close)
+            shift = _Shift(driver, self._disk, self._thread, inlet, outlet)
             self._shift = afterwards.enter_context(closing(shift))
             await shift.restore()
             while self._driver() is driver:

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cores import Wires, address, in_a_line, make_node
+from cores import KEY, Wires, address, in_a_line, make_node
 from fanetd.core.outputs import Save, Send
 from fanetd.core.services.courier import ledger
 from fanetd.core.services.courier.settings import LARGEST_PAYLOAD, CourierSettings
 from fanetd.core.status import describe_node
 from fanetd.core.wire.sections import COURIER, unpack_sections
 from fanetd.errors import UserError
+from fanetd.recorder.snapshot import freeze, thaw
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.sim.disk import MemoryDisk
 from fanetd_sitl.sim.simulation import Simulation
@@ -71,6 +72,14 @@ def test_parcels_of_every_size_cross_two_hops_and_leave_nothing_behind():
     assert {each.hops for each in line.nodes[DEPOT].courier.store.held.values()} == {2}
     assert line.collect() == payloads
     assert line.on_disks() == [0, 0, 0]
+
+
+def test_a_flight_record_can_begin_with_parcels_in_the_store():
+    line = Line()
+    line.post(b"reading")
+    depot = line.run(1).nodes[DEPOT]
+    thawed = thaw(freeze(depot, [KEY]), depot.tracker, [KEY], ())
+    assert [each.payload for each in thawed.courier.deliverable(line.now)] == [b"reading"]
 
 
 def test_a_parcel_is_not_let_go_until_it_is_on_the_next_disk():

@@ -117,7 +117,8 @@ class Courier(Service):
         self._save(now)
 
     def last_save(self, collected: list[bytes]) -> Save:
-        """For a host whose core has stopped: whatever no `Save` has held yet."""
+        """Whatever no `Save` has held yet. After this it takes nothing until `restore`."""
+        self._saving_since = -inf
         self.store.deliver(collected)
         return self.store.begin_save()
 
