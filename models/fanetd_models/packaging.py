@@ -16,11 +16,13 @@ OPSET = 16  # the newest that older Jetsons run
 IR_VERSION = 8
 
 
-def from_torch(network: "torch.nn.Module", example: "torch.Tensor") -> onnx.ModelProto:
-    """The first axis of `example` is the batch, and may have any length in flight."""
+def from_torch(
+    network: "torch.nn.Module", example: "torch.Tensor", free_axes: tuple[str, ...] = ("batch",)
+) -> onnx.ModelProto:
+    """`free_axes` names the leading axes of `example` that may have any length in flight."""
     import torch
 
-    file, batch = io.BytesIO(), {0: "batch"}
+    file, free = io.BytesIO(), dict(enumerate(free_axes))
     with warnings.catch_warnings(action="ignore"):  # only the older exporter writes this opset
         torch.onnx.export(
             network.eval(),
@@ -28,7 +30,7 @@ def from_torch(network: "torch.nn.Module", example: "torch.Tensor") -> onnx.Mode
             file,  # type: ignore[arg-type]
             input_names=["features"],
             output_names=["values"],
-            dynamic_axes={"features": batch, "values": batch},
+            dynamic_axes={"features": free, "values": free},
             opset_version=OPSET,
             dynamo=False,
         )

@@ -22,6 +22,7 @@ COMMANDS = {
     "compare": ("fanetd_sitl.cli.compare", "Compare routers over scenarios and seeds."),
     "track": ("fanetd_sitl.cli.track", "Turn a mission, log or trace into CSV."),
     "replay": ("fanetd.cli.replay", "Run a telemetry log through the router's own prediction."),
+    "topology": ("fanetd.cli.topology", "Plan a ring of millimetre-wave links."),
     "model": ("fanetd.cli.model", "Train, export, check and push models."),
     "reproduce": ("fanetd_sitl.cli.reproduce", "Run a paper's experiments, and test its claims."),
 }

@@ -11,7 +11,7 @@ Commands = dict[str, tuple[str, str]]
 """By name: the module that defines a command of that name, and one line of help."""
 
 PACKAGES_OF_EXTRA = {
-    "lab": ("jinja2", "matplotlib", "rich"),
+    "lab": ("highspy", "jinja2", "matplotlib", "rich"),
     "cluster": ("distributed",),
     "train": ("torch", "gymnasium", "onnx", "sklearn", "skl2onnx"),
 }

@@ -15,7 +15,7 @@ from fanetd.inference.card import FORMAT
 from fanetd.inference.refusal import Refused, check_size
 from fanetd.inference.runtime import OnnxModel, plain_error
 
-__all__ = ["Refused", "admit", "open_model"]
+__all__ = ["Refused", "admit", "check_card", "open_model"]
 
 TIMED_ROWS, LONGEST_RUN_S = 256, 0.005
 LONGEST_LOAD_S = 0.25  # a router sends no hello while onnxruntime loads a model
@@ -33,7 +33,7 @@ class _Version(msgspec.Struct):
 def admit(content: bytes, kind: ModelKind) -> OnnxModel:
     model = open_model(content, kind.outputs)
     try:
-        _check_card(model, kind)
+        check_card(model, kind)
         _check_input(model, kind)
     except UnicodeDecodeError:
         raise Refused("cut-off", "a name in it is damaged") from None
@@ -58,7 +58,7 @@ def open_model(content: bytes, outputs: int = 1) -> OnnxModel:
         raise Refused("unsupported", f"onnxruntime cannot load it: {plain_error(error)}") from None
 
 
-def _check_card(model: OnnxModel, kind: ModelKind) -> None:
+def check_card(model: OnnxModel, kind: ModelKind) -> None:
     try:
         if not (text := model.card_text):
             return

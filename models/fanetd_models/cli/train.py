@@ -5,6 +5,7 @@ from fanetd.cli.lazy import Commands, LazyGroup
 KINDS: Commands = {
     "environment": ("fanetd_models.cli.environment", "The classifier of `ca-parrot`."),
     "vertical": ("fanetd_models.cli.vertical", "The network or table of the `vertical` protocol."),
+    "wavegan": ("fanetd_models.cli.wavegan", "The generator of `fanetd topology`."),
 }
 
 

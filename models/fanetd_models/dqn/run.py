@@ -6,23 +6,41 @@ import time
 from collections.abc import Callable
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 import torch
 
 from fanetd.errors import UserError
 from fanetd.files import make_folder, write_atomically
-from fanetd_models.dqn.learner import Learner, Round
 from fanetd_sitl.reproduce.estimates import Estimate
 from fanetd_sitl.reproduce.figures import Panel, draw
 
 CHECKPOINT, CURVES = "checkpoint.pt", "curves"
 FORMAT = 1
 SAVE_EVERY_S = 60.0
+DQN_CURVES = {"reward": "Reward per episode", "loss": "Loss", "epsilon": "ε"}
 
 
-def train_in(folder: Path, kind: str, learner: Learner, before_round: Callable[[], None]) -> None:
+class Trainee(Protocol):
+    settings: Any
+    rounds: list[Any]
+    """Structs that hold `steps`, and a field for each curve."""
+
+    @property
+    def is_done(self) -> bool: ...
+    def play_round(self) -> None: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any], /) -> None: ...
+
+
+def train_in(
+    folder: Path,
+    kind: str,
+    learner: Trainee,
+    before_round: Callable[[], None],
+    curves: dict[str, str] = DQN_CURVES,
+) -> None:
     """Leaves the checkpoint there, and the learning curves as PNG and CSV."""
     make_folder(folder)
     heading = {"format": FORMAT, "kind": kind, "settings": msgspec.to_builtins(learner.settings)}
@@ -38,7 +56,7 @@ def train_in(folder: Path, kind: str, learner: Learner, before_round: Callable[[
             file = io.BytesIO()
             torch.save(heading | learner.state_dict(), file)
             write_atomically(folder / CHECKPOINT, file.getvalue())
-            _write_curves(folder, learner.rounds)
+            _write_curves(folder, learner.rounds, curves)
             saved_at = time.monotonic()
 
 
@@ -64,13 +82,13 @@ def _check_same_run(folder: Path, saved: dict[str, Any], wanted: dict[str, Any])
         )
 
 
-def _write_curves(folder: Path, rounds: list[Round]) -> None:
-    lines = [Round.__struct_fields__, *map(msgspec.structs.astuple, rounds)]
+def _write_curves(folder: Path, rounds: list[Any], curves: dict[str, str]) -> None:
+    lines = [rounds[0].__struct_fields__, *map(msgspec.structs.astuple, rounds)]
     text = "".join(",".join(map(str, line)) + "\n" for line in lines)
     write_atomically(folder / f"{CURVES}.csv", text.encode())
     steps = [each.steps for each in rounds]
     panels = [
         Panel("Steps", label, steps, {"": [Estimate(getattr(each, key), inf) for each in rounds]})
-        for key, label in {"reward": "Reward per episode", "loss": "Loss", "epsilon": "ε"}.items()
+        for key, label in curves.items()
     ]
     write_atomically(folder / f"{CURVES}.png", draw(panels))

@@ -4,9 +4,11 @@ Altitudes are above mean sea level on every node. Treating them as heights above
 shifts the whole swarm alike, so distances are right.
 """
 
+from math import atan2, degrees, hypot
+
 import pymap3d
 
-from fanetd.core.motion.state import Vector
+from fanetd.core.motion.state import Vector, difference
 
 
 def to_ecef(latitude: float, longitude: float, altitude: float) -> Vector:
@@ -24,3 +26,14 @@ def enu_to_ecef(vector: Vector, latitude: float, longitude: float) -> Vector:
     """Rotate an east-north-up direction or velocity into ECEF."""
     x, y, z = pymap3d.enu2uvw(*vector, latitude, longitude)
     return float(x), float(y), float(z)
+
+
+def angles_of(direction: Vector) -> tuple[float, float]:
+    """From east, north and up: degrees clockwise from true north, and degrees above level."""
+    east, north, up = direction
+    return degrees(atan2(east, north)) % 360, degrees(atan2(up, hypot(east, north)))
+
+
+def look_angles(origin: Vector, target: Vector) -> tuple[float, float]:
+    """The azimuth and elevation of one ECEF position, seen from another."""
+    return angles_of(pymap3d.uvw2enu(*difference(target, origin), *to_geodetic(origin)[:2]))

@@ -1,0 +1,1 @@
+"""Plans a ring of millimetre-wave links. See docs/topology.md."""

@@ -1,0 +1,1 @@
+"""Trains WaveGAN. See docs/papers/wavegan.md."""
