@@ -79,6 +79,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.position and self.mavlink:
             raise ValueError("give either `position` or `mavlink`, not both")
+        if self.routing.ring and self.routing.ring.interface == self.interface:
+            raise ValueError("`routing.ring.interface` must be a second radio, not the mesh's")
         try:
             if self.mesh and not 8 <= IPv4Network(self.mesh).prefixlen <= 30:
                 raise ValueError("its length must be 8 to 30")

@@ -26,6 +26,7 @@ from fanetd.host.courier.office import Office
 from fanetd.host.mavlink import Endpoint, follow_autopilot, parse_endpoint
 from fanetd.host.metrics import serve_metrics
 from fanetd.host.router import Router
+from fanetd.host.second_radio import SecondRadio
 from fanetd.host.systemd import feed_watchdog, notify
 from fanetd.inference.keeper import Keeper
 from fanetd.keys import Keyring
@@ -68,6 +69,9 @@ class Daemon:
         self._office = settings.courier and Office(
             config, settings.courier, self._router.driver_if_any
         )
+        self._second_radio = None
+        if settings.ring and settings.ring.interface and not config.observe_only:
+            self._second_radio = SecondRadio(config, self._router)
         self._failures: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -138,6 +142,8 @@ class Daemon:
             services["the link to the controllers"] = self._root_link.run
         if self._office:
             services["the courier"] = self._office.run
+        if self._second_radio:
+            services["the ring's radio"] = self._second_radio.run
         return services
 
     async def _keep_running(self, name: str, service: Service) -> None:
@@ -173,6 +179,7 @@ class Daemon:
         status["warnings"] += self._failures.values()
         if self._root_link:
             status["warnings"] += self._root_link.warnings(now)
+        status["warnings"] += self._second_radio.warnings if self._second_radio else []
         if self._recorder and self._recorder.problem:
             status["warnings"].append(self._recorder.problem)
         return status

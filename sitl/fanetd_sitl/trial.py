@@ -12,6 +12,7 @@ from fanetd_sitl.scoring.result import Engine, Result, avoidable_loss
 from fanetd_sitl.scoring.scorer import LATE_S, SETTLING_S, Flow, Packet, Scorer
 from fanetd_sitl.world.agenda import Agenda
 from fanetd_sitl.world.batteries import Batteries
+from fanetd_sitl.world.beams import Beams
 from fanetd_sitl.world.channel import Array
 from fanetd_sitl.world.medium import Frame, Medium
 from fanetd_sitl.world.motion import TICK_S, Flight
@@ -44,6 +45,8 @@ class Trial(ABC):
         self._snapshots = self.world.snapshots()
         self._meters: list[tuple[float, int, int, int, float, float]] = []
         self.batteries = Batteries(scenario, seed)
+        ring = scenario.routing.ring
+        self.beams = Beams(self.world, ring.channel) if ring and ring.interface else None
         self.relays: set[int] = set()
         """The nodes that have passed on another's packet since the batteries were last drained."""
         self._last_roles: list[Role | None] = [None] * scenario.nodes
@@ -95,6 +98,8 @@ class Trial(ABC):
             if tick % TICKS_PER_DRAIN == 0:
                 self._drain_batteries(now)
             self.medium.set_power(self._silence_empty(self.snapshot.power), self.snapshot.zones)
+        if self.beams:
+            self.beams.follow(self.snapshot, self.batteries.empty)
         self._sense(self.snapshot, now)
         self.scorer.settle(now)
         if self.scorer.reach:
@@ -189,6 +194,7 @@ class Trial(ABC):
             flight_energy_j=flight_j,
             radio_energy_j=radio_j,
             link_breakage=broken_hops / max(1, hops),
+            ring_share=scorer.by_ring / max(1, total.delivered) if self.beams else None,
             role_changes_per_node=role_changes and role_changes / scenario.nodes,
             lifetime_s=self.batteries.lifetime_s,
             delivered_in_lifetime=self._delivered_in_lifetime,

@@ -68,6 +68,7 @@ def _summary(node: dict[str, Any]) -> list[tuple[str, str]]:
         "Way to ground": node.get("tree") and _way_to_ground(node["tree"]),
         "Courier": node.get("courier") and _courier(node["courier"]),
         "Parcels so far": node.get("courier") and _parcel_counts(node["courier"]["counts"]),
+        "Ring": (ring := node.get("ring")) and _ring(ring),
         "Dropped frames": dropped or "none",
     }
     return [(title, text) for title, text in rows.items() if text]
@@ -88,6 +89,17 @@ def _courier(courier: dict[str, Any]) -> str:
 
 def _parcel_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in counts.items() if n)
+
+
+def _ring(ring: dict[str, Any]) -> str:
+    if not ring["members"]:
+        return str(ring["state"])
+    aims = [
+        f"{verb} {aim['peer']}"
+        + (" at {azimuth_deg:.0f}°, {elevation_deg:+.0f}°" * bool(aim["distance_m"])).format(**aim)
+        for verb, aim in (("sends to", ring["transmit"]), ("listens to", ring["receive"]))
+    ]
+    return "; ".join([f"{ring['state']}, with {ring['members']} members", *aims])
 
 
 def _model(model: dict[str, Any]) -> str:

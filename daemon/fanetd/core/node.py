@@ -26,6 +26,7 @@ from fanetd.core.pacing import Pacer
 from fanetd.core.policies.base import Policy
 from fanetd.core.prefixes import Prefixes
 from fanetd.core.protocols.base import Protocol
+from fanetd.core.ring.service import Ring
 from fanetd.core.services.base import Service
 from fanetd.core.services.courier.service import Courier
 from fanetd.core.services.tree import Tree
@@ -127,6 +128,7 @@ class Node:
         if protocol.reads_vitals or policy.reads_vitals:
             self.add_service(self.vitals)
         self.tree = Tree(self)
+        self.ring = settings.ring and self.add_service(Ring(self, settings.ring))
         self.policy = policy(self)
         self.protocol = protocol(self)
         self.courier = settings.courier and self.add_service(Courier(self, settings.courier))

@@ -9,6 +9,7 @@ from fanetd.core.protocols.clusters.settings import Clusters
 from fanetd.core.protocols.geographic.settings import GeographicSettings
 from fanetd.core.protocols.parrot.settings import ParrotSettings
 from fanetd.core.protocols.vertical.settings import VerticalSettings
+from fanetd.core.ring.settings import RingSettings
 from fanetd.core.services.courier.settings import CourierSettings
 
 MAX_ANNOUNCED = 8
@@ -25,6 +26,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     announce: Annotated[list[str], Meta(max_length=MAX_ANNOUNCED)] = []
     accept: Annotated[list[str], Meta(max_length=64)] = []
     courier: CourierSettings | None = None
+    ring: RingSettings | None = None
     geographic: GeographicSettings = GeographicSettings()
     parrot: ParrotSettings = ParrotSettings()
     clusters: Clusters = Clusters()

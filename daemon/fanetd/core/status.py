@@ -8,6 +8,7 @@ from typing import Any
 from fanetd.core.links.link import Link
 from fanetd.core.motion.geodesy import to_geodetic
 from fanetd.core.node import Node
+from fanetd.core.ring.pointing import describe_pointing
 from fanetd.core.services.courier.status import courier_warnings, describe_courier
 
 ONE_WAY = "one-way: it does not hear us"
@@ -23,6 +24,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
         "protocol_state": node.protocol.describe(now),
         "tree": node.tree.describe(),
         "courier": node.courier and describe_courier(node.courier, now),
+        "ring": node.ring and describe_pointing(node.ring, now),
         "position": motion and to_geodetic(motion.position_at(now)),
         "radio": {
             "hello_range_m": round(curve.reach) if curve.known else None,

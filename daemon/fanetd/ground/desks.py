@@ -13,6 +13,10 @@ from fanetd.plugins import Stack
 
 def controllers_of(stack: Stack, settings: Routing) -> list[type[Controller]]:
     wanted = [stack.protocol.controller] if stack.protocol.controller else []
+    if settings.ring:
+        from fanetd.topology.controller import RingController
+
+        wanted.append(RingController)
     wanted = [each for each in wanted if each.is_wanted(settings)]
     if len({each.topic for each in wanted}) < len(wanted):
         raise UserError(f"{' and '.join(each.name for each in wanted)} use the same topic")

@@ -27,6 +27,7 @@ class Driver:
         self.worst_lateness_s = 0.0
         self.on_report: Callable[[Report], None] = lambda _: None
         self.on_save: Callable[[Save], None] = lambda _: None
+        self.on_second_radio: Callable[[Send | SetRoute | Pin], None] = lambda _: None
         self._apply = apply
         self._install = install
         self._loop = asyncio.get_running_loop()
@@ -76,9 +77,12 @@ class Driver:
     def _take(self, event: Input) -> None:
         if self._ended.done():
             return
+        mesh = self.node.interface.name
         try:
             for output in self._apply(self.node, event):
-                if isinstance(output, Send):
+                if isinstance(output, Send | SetRoute | Pin) and output.interface != mesh:
+                    self.on_second_radio(output)
+                elif isinstance(output, Send):
                     self.radio.send(output.to, output.datagram, output.is_data)
                 elif isinstance(output, Report):
                     self.on_report(output)

@@ -9,13 +9,15 @@ from pyroute2 import AsyncIPRoute
 
 from fanetd.core.outputs import Pin, SetRoute
 from fanetd.host.kernel import KernelTables
-from fanetd.host.netlink import Survey, TableWriter, survey
+from fanetd.host.netlink import MAIN, Survey, Table, TableWriter, survey
 from fanetd.host.sysctl import Sysctls
 
 
 class Footprint:
-    def __init__(self, interface: str, announce: list[str], folder: Path) -> None:
-        self.writer = TableWriter(interface)
+    def __init__(
+        self, interface: str, announce: list[str], folder: Path, table: Table = MAIN
+    ) -> None:
+        self.writer = TableWriter(interface, table)
         self._interface = interface
         self._announced = [IPv4Network(each) for each in announce]
         self._sysctls = Sysctls(interface, folder)

@@ -63,8 +63,20 @@ class Collected(Struct, tag=23, array_like=True, gc=False):
     names: list[bytes]
 
 
+class RingRadioChanged(Struct, tag=30, array_like=True, gc=False):
+    now: float
+    link_address: bytes | None
+
+
+class RingHeard(Struct, tag=31, array_like=True, gc=False):
+    now: float
+    datagram: bytes
+    source: int
+
+
 CourierInput = Restored | Posted | Saved | Collected
-Input = Heard | TimerFired | Counted | Stopped | BatteryRead | Ordered | CourierInput
+RingInput = RingRadioChanged | RingHeard
+Input = Heard | TimerFired | Counted | Stopped | BatteryRead | Ordered | CourierInput | RingInput
 
 
 def apply_input(node: Node, event: Input) -> list[Output]:
@@ -81,6 +93,12 @@ def apply_input(node: Node, event: Input) -> list[Output]:
     elif isinstance(event, CourierInput):
         assert node.courier
         _tell_courier(node.courier, event)
+    elif isinstance(event, RingRadioChanged):
+        assert node.ring
+        node.ring.on_radio(event.link_address, event.now)
+    elif isinstance(event, RingHeard):
+        assert node.ring
+        node.ring.on_frame(event.datagram, event.source, event.now)
     elif event.for_good:
         node.leave(event.now)
     else:

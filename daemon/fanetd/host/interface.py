@@ -4,6 +4,7 @@ import asyncio
 import socket
 import struct
 from ipaddress import IPv4Interface, IPv4Network
+from typing import Any
 
 from pyroute2 import AsyncIPRoute
 from pyroute2.netlink import rtnl
@@ -24,16 +25,25 @@ class NotReady(Exception):
     """The interface cannot be used yet. The message says why."""
 
 
-async def find_interface(
-    netlink: AsyncIPRoute, name: str, mesh: str | None
-) -> tuple[int, Interface]:
-    """The interface's index, and what the core needs to know of it."""
+async def find_link(netlink: AsyncIPRoute, name: str) -> Any:
     links = {link.get("ifname"): link async for link in await netlink.link("dump")}
     link = links.get(name)
     if link is None:
         raise NotReady(f"there is no interface {name} (there are: {', '.join(links)})")
     if not link["flags"] & IFF_UP:
         raise NotReady(f"{name} is down")
+    return link
+
+
+def link_address_of(link: Any) -> bytes:
+    return bytes.fromhex((link.get("address") or "").replace(":", "")).ljust(6, b"\0")[:6]
+
+
+async def find_interface(
+    netlink: AsyncIPRoute, name: str, mesh: str | None
+) -> tuple[int, Interface]:
+    """The interface's index, and what the core needs to know of it."""
+    link = await find_link(netlink, name)
     addresses = [
         IPv4Interface((each.get("local"), each["prefixlen"]))
         async for each in await netlink.addr("dump", family=socket.AF_INET, index=link["index"])
@@ -49,9 +59,8 @@ async def find_interface(
         )
     if link.get("mtu") < SMALLEST_MTU:
         raise UserError(f"{name} has an MTU of {link.get('mtu')}; fanetd needs {SMALLEST_MTU}")
-    link_address = bytes.fromhex((link.get("address") or "").replace(":", "")).ljust(6, b"\0")
     mtu = min(1500, link.get("mtu"))
-    return link["index"], Interface(name, int(addresses[0].ip), network, link_address[:6], mtu)
+    return link["index"], Interface(name, int(addresses[0].ip), network, link_address_of(link), mtu)
 
 
 class KernelEvents:

@@ -5,7 +5,7 @@ from ipaddress import IPv4Network
 from fanetd.core.node import LISTEN_S
 from fanetd.core.outputs import Pin, SetRoute
 from fanetd.core.prefixes import REFRESH_S, Prefix
-from fanetd.host.netlink import UNREACHABLE, Survey, TableWriter
+from fanetd.host.netlink import MAIN, UNREACHABLE, Survey, TableWriter
 
 # What an earlier process left carries traffic until the core has had time to learn it again.
 INHERITED_HOSTS_LIFE_S = LISTEN_S + 3.0
@@ -18,9 +18,11 @@ class KernelTables:
         self._index = index
         self._mesh = int(mesh.network_address), int(mesh.netmask)
         # The two halves beat the interface's own prefix, so that a node with no route fails
-        # at once instead of waiting for ARP or leaving by a default route.
+        # at once instead of waiting for ARP or leaving by a default route. Any other table must
+        # let such a packet fall through to the main one.
+        halves = mesh.subnets() if writer.table is MAIN else []
         self._routes: dict[Prefix, int] = {
-            (int(half.network_address), half.prefixlen): UNREACHABLE for half in mesh.subnets()
+            (int(half.network_address), half.prefixlen): UNREACHABLE for half in halves
         }
         self._pins: dict[int, bytes] = {}
         self._found = Survey()

@@ -43,10 +43,21 @@ def route_metric(interface: str) -> int:
     return LOWEST_METRIC + zlib.crc32(interface.encode()) % LOWEST_METRIC
 
 
+@dataclass(frozen=True)
+class Table:
+    number: int = MAIN_TABLE
+    source: str | None = None
+    """For an interface that has no address of its own."""
+
+
+MAIN = Table()
+
+
 class TableWriter:
     """The kernel makes a change during the call, and answers only if it refuses."""
 
-    def __init__(self, interface: str) -> None:
+    def __init__(self, interface: str, table: Table = MAIN) -> None:
+        self.table = table
         self._metric = route_metric(interface)
         self._socket = socket.socket(
             socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK, socket.NETLINK_ROUTE
@@ -56,7 +67,8 @@ class TableWriter:
 
     def route(self, index: int, prefix: Prefix, next_hop: int | None) -> None:
         address, length = prefix
-        self._send(_route_message(index, self._metric, length, next_hop) + address.to_bytes(4))
+        message = _route_message(self.table, index, self._metric, length, next_hop)
+        self._send(message + address.to_bytes(4))
 
     def pin(self, index: int, address: int, link_address: bytes | None) -> None:
         message = ndmsg()
@@ -83,10 +95,12 @@ class TableWriter:
 
 
 @lru_cache(maxsize=1024)
-def _route_message(index: int, metric: int, length: int, next_hop: int | None) -> bytes:
+def _route_message(
+    table: Table, index: int, metric: int, length: int, next_hop: int | None
+) -> bytes:
     """All but the destination, which comes last. Encoding is nearly all that a change costs."""
     message = rtmsg()
-    message.update(family=socket.AF_INET, dst_len=length, table=MAIN_TABLE, proto=ROUTE_PROTOCOL)
+    message.update(family=socket.AF_INET, dst_len=length, table=table.number, proto=ROUTE_PROTOCOL)
     attributes: dict[str, Any] = {"RTA_PRIORITY": metric}
     if next_hop is None:
         message["scope"] = rtnl.rt_scope["nowhere"]
@@ -95,6 +109,7 @@ def _route_message(index: int, metric: int, length: int, next_hop: int | None) -
     else:
         message.update(type=rtnl.rt_type["unicast"], flags=RTNH_F_ONLINK)
         attributes |= {"RTA_GATEWAY": str(IPv4Address(next_hop)), "RTA_OIF": index}
+        attributes |= {"RTA_PREFSRC": table.source} if table.source else {}
     kind = rtnl.RTM_DELROUTE if next_hop is None else rtnl.RTM_NEWROUTE
     return _encode(message, kind, attributes | {"RTA_DST": "0.0.0.0"})[:-4]
 

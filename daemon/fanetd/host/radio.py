@@ -16,7 +16,7 @@ _AS_BACKGROUND = [(socket.IPPROTO_IP, socket.IP_TOS, struct.pack("i", BACKGROUND
 
 
 class RadioSocket:
-    def __init__(self, interface: str, port: int) -> None:
+    def __init__(self, interface: str, port: int, address: str = "") -> None:
         self.send_failures = 0
         self._port = port
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
@@ -31,7 +31,7 @@ class RadioSocket:
             self._socket.setsockopt(socket.SOL_SOCKET, option, value)
         try:
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, interface.encode())
-            self._socket.bind(("", port))
+            self._socket.bind((address, port))
         except OSError as error:
             self._socket.close()
             hint = ": is fanetd already running?" if error.errno == errno.EADDRINUSE else ""

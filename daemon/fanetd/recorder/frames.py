@@ -38,6 +38,7 @@ _NAMES = {
     kinds.VITALS: "vitals",
     kinds.TREE: "tree",
     kinds.COURIER: "courier",
+    kinds.RING: "ring beat",
 }
 
 

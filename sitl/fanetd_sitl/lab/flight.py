@@ -22,6 +22,7 @@ from fanetd_sitl.lab.messages import Flying, Landed, Order, Progress, Starting
 from fanetd_sitl.lab.network import build_network, node_folder
 from fanetd_sitl.lab.pcap import Capture
 from fanetd_sitl.lab.routing import mean_costs, start_routers
+from fanetd_sitl.lab.second_radio import SecondRadios
 from fanetd_sitl.lab.traffic import CarriedTraffic, TestTraffic
 from fanetd_sitl.scenarios.routing import routing_for
 from fanetd_sitl.scenarios.schema import Scenario
@@ -68,6 +69,9 @@ class LabFlight(Trial):
         self._tell(Starting("Building the network", 0, scenario.nodes))
         # fanetd sets its own sysctls, and the lab should notice if it does not.
         self._ports = build_network(scenario.nodes, prepare_for_routing=not is_fanetd)
+        second_radios = None
+        if self.beams and scenario.routing.ring:
+            second_radios = SecondRadios(scenario.nodes, scenario.routing.ring, self.beams)
         await self.fleet.prepare(self.world, self._tell)
         self.routers = await start_routers(self._order, self._ports, self._tell)
         if self._map:
@@ -86,6 +90,8 @@ class LabFlight(Trial):
         self.agenda.at(self.end, self._touch_down, None)
         self._take_off = time.monotonic()
         self._catch_up()
+        if second_radios:
+            second_radios.switch_on(self._traffic, self.clock)
         await self._over
         return self._landed()
 

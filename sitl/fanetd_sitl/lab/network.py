@@ -1,4 +1,4 @@
-"""One network namespace per node, each with a single veth whose other end the lab holds."""
+"""One network namespace per node, with a veth for each radio whose other end the lab holds."""
 
 import ctypes
 import fcntl
@@ -73,9 +73,7 @@ def build_network(nodes: int, prepare_for_routing: bool) -> list[socket.socket]:
     _run(
         *("ip", "-batch", "-"),
         script="".join(
-            f"netns add node{node}\n"
-            f"link add air{node} arp off up type veth "
-            f"peer name {INTERFACE} address {link_address(node).hex(':')} netns node{node}\n"
+            f"netns add node{node}\n" + _add_veth(f"air{node}", INTERFACE, node)
             for node in range(nodes)
         ),
     )
@@ -83,7 +81,33 @@ def build_network(nodes: int, prepare_for_routing: bool) -> list[socket.socket]:
         node_folder(node).mkdir(parents=True)
         with inside(node):
             _configure_node(node, prepare_for_routing)
-    return [_open_port(node) for node in range(nodes)]
+    return [_open_port(f"air{node}") for node in range(nodes)]
+
+
+def add_second_radios(nodes: int, interface: str) -> list[socket.socket]:
+    """Like the first ones, but with no IP address."""
+    for node in range(nodes):
+        _run("ip", "-batch", "-", script=_add_veth(f"beam{node}", interface, node))
+        with inside(node):
+            _set(IPV6 / interface / "disable_ipv6", "1")
+            _switch_off_offloads(interface)
+            _run("ip", "link", "set", "dev", interface, "up")
+    return [_open_port(f"beam{node}") for node in range(nodes)]
+
+
+def _add_veth(ours: str, theirs: str, node: int) -> str:
+    return (
+        f"link add {ours} arp off up type veth "
+        f"peer name {theirs} address {link_address(node).hex(':')} netns node{node}\n"
+    )
+
+
+def _switch_off_offloads(interface: str) -> None:
+    """Frames are copied between veths as bytes, so they need real checksums and real sizes."""
+    with socket.socket() as handle:
+        switch_off = array("I", [ETHTOOL_SET_TX_CHECKSUM, 0])
+        request = struct.pack("16sP16x", interface.encode(), switch_off.buffer_info()[0])
+        fcntl.ioctl(handle, SIOCETHTOOL, request)
 
 
 def _configure_node(node: int, prepare_for_routing: bool) -> None:
@@ -93,11 +117,7 @@ def _configure_node(node: int, prepare_for_routing: bool) -> None:
         for path, value in needed_settings(INTERFACE).items():
             if path.name != "accept_local":  # only fanetd wants it, and it would prolong loops
                 _set(path, value)
-    # Frames are copied between veths as bytes, so they need real checksums and real sizes.
-    with socket.socket() as handle:
-        switch_off = array("I", [ETHTOOL_SET_TX_CHECKSUM, 0])
-        request = struct.pack("16sP16x", INTERFACE.encode(), switch_off.buffer_info()[0])
-        fcntl.ioctl(handle, SIOCETHTOOL, request)
+    _switch_off_offloads(INTERFACE)
     _run(
         *("ip", "-batch", "-"),
         script=f"address add {ip_address(node)}/{MESH.prefixlen} broadcast + dev {INTERFACE}\n"
@@ -105,8 +125,8 @@ def _configure_node(node: int, prepare_for_routing: bool) -> None:
     )
 
 
-def _open_port(node: int) -> socket.socket:
+def _open_port(name: str) -> socket.socket:
     port = socket.socket(socket.AF_PACKET, socket.SOCK_RAW | socket.SOCK_NONBLOCK)
     port.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, PORT_BUFFER_BYTES)
-    port.bind((f"air{node}", ETH_P_ALL))
+    port.bind((name, ETH_P_ALL))
     return port

@@ -37,6 +37,8 @@ def score_rows(result: Result) -> list[tuple[str, str]]:
         rows.append(("Per delivery", f"{hops:.2f} hops, {transmissions:.2f} transmissions"))
     flight_wh, radio_wh = result.flight_energy_j / 3600, result.radio_energy_j / 3600
     rows.append(("Energy", f"{flight_wh:.1f} Wh flight, {radio_wh:.2f} Wh radio"))
+    if result.ring_share is not None:
+        rows.append(("By the ring", f"{result.ring_share:.1%} of deliveries"))
     if result.role_changes_per_node is not None:
         rows.append(("Role changes", f"{result.role_changes_per_node:.1f} per node"))
     if result.lifetime_s:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field, structs
 from fanetd.core.services.courier.settings import LARGEST_PAYLOAD, LONGEST_LIFETIME_S
 from fanetd.core.settings import Routing
 from fanetd.core.wire.addresses import MAX_NODES
+from fanetd_sitl.addressing import INTERFACE
 
 MAX_SECONDS = 7 * 86_400
 MAX_PACKETS_PER_S = 100_000
@@ -238,6 +239,10 @@ class Scenario(Table):
             raise ValueError('`planes` needs `motion.kind = "waypoints"`')
         if any(plane.range_m for plane in self.planes) and self.radio.path_loss != "log-distance":
             raise ValueError('`planes.range_m` needs `radio.path_loss = "log-distance"`')
+        if self.routing.ring and not self.ground:
+            raise ValueError("`routing.ring` needs a node in `ground`, where the ring is planned")
+        if self.routing.ring and self.routing.ring.interface in (INTERFACE, "lo"):
+            raise ValueError('`routing.ring.interface` needs a name of its own, such as "ring0"')
         flows = self.traffic.flows
         if flows == "to-ground" and not self.ground:
             raise ValueError('`traffic.flows = "to-ground"` needs a node in `ground`')

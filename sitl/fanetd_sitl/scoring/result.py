@@ -45,6 +45,7 @@ class Result(Struct, kw_only=True):
     radio_energy_j: float
     latency_mean_ms: float | None = None
     link_breakage: float = 0.0
+    ring_share: float | None = None
     role_changes_per_node: float | None = None
     lifetime_s: float | None = None
     delivered_in_lifetime: int | None = None

@@ -27,6 +27,12 @@ class Packet(Struct, gc=False):
     """Of a protocol that decides packet by packet."""
     carried_hops: int = 0
     """The courier's hops, which are not in `path`."""
+    ring_hops: int = 0
+
+    def cross_ring(self, receiver: int) -> None:
+        self.path.append(receiver)
+        self.ring_hops += 1
+        self.fate = "no_route"  # unless the receiver sends it on
 
 
 @dataclass(slots=True)
@@ -58,8 +64,8 @@ class Scorer:
         self.recent = Tally()
         """Warm-up included; whoever draws a timeline takes and resets it."""
         self.lost_to: dict[str, float] = {}
-        self.looped = self.route_changes = self.hops = 0
         self.latency_s = 0.0
+        self.looped = self.route_changes = self.hops = self.by_ring = 0
         self._longest_loss = 0
         self._scored_from = scored_from
         self._period = period
@@ -110,6 +116,7 @@ class Scorer:
             if scored:
                 self.hops += len(path) - 1 + packet.carried_hops
                 self.latency_s += latency
+                self.by_ring += packet.ring_hops == len(path) - 1 > 0
                 latencies.append(int(log(latency * 1e6 + 1) * _LATENCY_BINS_PER_E))
         total.delivered += len(latencies)
         self._latencies.update(latencies)

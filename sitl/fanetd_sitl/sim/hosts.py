@@ -7,7 +7,7 @@ from msgspec import structs
 
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
-from fanetd.core.outputs import Report, Save, Send, SetRoute
+from fanetd.core.outputs import Pin, Report, Save, Send, SetRoute
 from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.inference.loading import load_model
 from fanetd.plugins import load_stack
@@ -37,6 +37,7 @@ class Host:
         self.on_report: Callable[[Report, float], None] | None = None
         self.on_saved: Callable[[float], None] | None = None
         self.disk = MemoryDisk()
+        self.on_second_radio: Callable[[Send | SetRoute | Pin, float], None] | None = None
         self.boot(0.0)
 
     def boot(self, now: float, resuming: bool = False) -> None:
@@ -75,7 +76,13 @@ class Host:
         """Carry out what the core wants after any input."""
         save = None
         for output in self.node.take_outputs():
-            if type(output) is Send:
+            if (
+                self.on_second_radio
+                and isinstance(output, Send | SetRoute | Pin)
+                and output.interface != INTERFACE
+            ):
+                self.on_second_radio(output, now)
+            elif type(output) is Send:
                 receiver = BROADCAST if output.to is None else output.to - FIRST_ADDRESS
                 size = len(output.datagram) + IP_AND_UDP_BYTES
                 is_control = not output.is_data

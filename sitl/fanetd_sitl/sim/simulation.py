@@ -21,6 +21,7 @@ from fanetd_sitl.sim.control import GroundControl
 from fanetd_sitl.sim.hosts import NO_ROUTE, Host
 from fanetd_sitl.sim.navigation import Navigation
 from fanetd_sitl.sim.packets import choose_hop, report_hop
+from fanetd_sitl.sim.second_radio import HOP_S, SecondRadio
 from fanetd_sitl.trial import Trial
 from fanetd_sitl.world.medium import Frame
 from fanetd_sitl.world.paths import best_next_hops
@@ -60,6 +61,11 @@ class Simulation(Trial):
             Host(self, index, self.router, trackers[index], self.next_hops[index])
             for index in (nodes if self.router.is_fanetd else [])
         ]
+        self.second_radios = [
+            SecondRadio(self, self.beams, self.hosts, index)
+            for index in range(len(self.hosts))
+            if self.beams
+        ]
         ground = self.hosts[self.scenario.drones :]
         self.control = GroundControl(self, self.router, ground[0]) if ground else None
         """The protocol's controllers, if the scenario has a ground node to run them beside."""
@@ -98,8 +104,24 @@ class Simulation(Trial):
             self._ns3.originate(packet)
         elif self._carried:
             self._carried.send(packet, now)
+        elif self.second_radios:
+            self._try_ring(packet, now)
         else:
             self._forward(packet, packet.flow.source, now)
+
+    def _try_ring(self, packet: Packet, now: float) -> None:
+        """As in the kernel, a packet that has left the ring stays on the mesh."""
+        assert self.beams
+        node, sink = packet.path[-1], packet.flow.sink
+        if node == sink:
+            packet.latency = now - packet.sent_at
+        elif (next_hop := self.second_radios[node].next_hops.get(sink)) is None:
+            self._forward(packet, node, now)
+        elif self.beams.carries(node, next_hop, now) and len(packet.path) <= TIME_TO_LIVE:
+            packet.cross_ring(next_hop)
+            self.agenda.at(now + HOP_S, self._try_ring, packet)
+        else:
+            packet.fate = "link"
 
     def _forward(self, packet: Packet, node: int, now: float) -> None:
         next_hop, size = self.next_hops[node][packet.flow.sink], self._packet_bytes

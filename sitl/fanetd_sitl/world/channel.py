@@ -90,6 +90,16 @@ class Channel:
     def delivery(self, power: Array, zones: Zones | None, size: int) -> Array:
         return _by_zone(zones, [link_delivery(radio, power, size) for radio in self._radios])
 
+    def obstruction_db(self, tick: int, positions: Array) -> Array:
+        """What buildings and faults take from each link in one tick, whatever the radio."""
+        level = np.zeros((1, len(positions), len(positions)))
+        if len(self.buildings):
+            offsets = (positions - positions[:, None])[None]
+            level -= self._building_loss_db * self._buildings_crossed(positions[None], offsets)
+        self._apply_faults(level, tick)
+        loss: Array = -level[0]
+        return loss
+
     def _buildings_crossed(self, positions: Array, offsets: Array) -> Array:
         """The slab test of each line of sight against each box."""
         inverse = np.moveaxis(1 / np.where(offsets == 0, 1e-9, offsets), -1, 0)

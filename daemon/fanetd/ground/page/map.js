@@ -48,6 +48,7 @@ export class SwarmMap {
     this.#drawRoute(swarm.nodes.find((node) => node.address === chosen)?.route ?? [], at);
     const matters = importance(swarm.nodes, chosen);
     for (const link of swarm.links) this.#drawLink(link, at, matters(link));
+    for (const link of swarm.controllers.ring?.links ?? []) this.#drawBeam(link, at);
     for (const node of placed) this.#drawPath(node);
     const short = new Set(placed.map((node) => node.address.replace(/\d+$/, ""))).size === 1;
     for (const node of placed) this.#drawNode(node, node.address === chosen, short);
@@ -112,6 +113,18 @@ export class SwarmMap {
       const middle = { class: "life", x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 3 };
       shape(this.#svg, "text", middle, `${link.lifetime_s} s`);
     }
+  }
+
+  #drawBeam(link, at) {
+    if (!at.has(link.from) || !at.has(link.to)) return;
+    const [[x1, y1], [x2, y2]] = [at.get(link.from), at.get(link.to)];
+    const group = shape(this.#svg, "g", { class: `beam ${link.up ? "" : "down"}` });
+    shape(group, "line", { x1, y1, x2, y2 });
+    const turn = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
+    const transform = `translate(${(x1 + x2) / 2} ${(y1 + y2) / 2}) rotate(${turn})`;
+    shape(group, "path", { d: "M-5-7L4 0L-5 7", transform });
+    const budget = link.rate_gbps ? `, ${link.sinr_db} dB, ${link.rate_gbps.toFixed(1)} Gbit/s` : "";
+    shape(group, "title", {}, `${link.from} → ${link.to}: ${link.up ? "up" : "down"}${budget}`);
   }
 
   #drawPath(node) {

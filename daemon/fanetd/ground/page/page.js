@@ -78,6 +78,25 @@ function showModels() {
     ` on ${addresses.length === swarm.nodes.length ? "every node" : addresses.join(", ")}`)));
 }
 
+function showRing() {
+  const ring = swarm.controllers.ring;
+  byId("backbone").hidden = byId("beam-key").hidden = !ring;
+  if (!ring) return;
+  const weakest = Math.min(...ring.links.map((link) => link.rate_gbps));
+  const rate = Number.isFinite(weakest) ? `, weakest link ${weakest.toFixed(1)} Gbit/s if aimed true` : "";
+  const [kind, title, detail] = {
+    up: ["good", "Up", ` with ${ring.ring.length} members${rate}`],
+    down: ["poor", "Down", ": traffic takes the mesh"],
+    none: ["fair", "None", ": traffic takes the mesh"],
+  }[ring.state];
+  fill(byId("ring"), [
+    element("li", kind, element("b", "", title), detail),
+    ...Object.entries(ring.left_out).map(([address, why]) =>
+      element("li", "warning", element("b", "", address), ` is left out: ${why}`)),
+    ...(ring.reason ? [element("li", "quiet", `Plan ${ring.plans}: ${ring.reason}`)] : []),
+  ]);
+}
+
 function battery(share) {
   if (share === null) return ["–"];
   const meter = Object.assign(element("meter", ""), { value: share, low: 0.21, high: 0.4, optimum: 1 });
@@ -111,6 +130,7 @@ function show() {
   showWarnings();
   showRoute();
   showModels();
+  showRing();
   showNodes();
 }
 
