@@ -82,6 +82,10 @@ class Trial(ABC):
         """Each node's, where they can be seen."""
         return []
 
+    def _known_until(self, now: float) -> float:
+        """The time up to which every packet's progress has been noted."""
+        return now
+
     def _on_drained(self, emptied: list[int], now: float) -> None:
         """The batteries have new levels, and these drones have just run out."""
         return
@@ -101,12 +105,12 @@ class Trial(ABC):
         if self.beams:
             self.beams.follow(self.snapshot, self.batteries.empty)
         self._sense(self.snapshot, now)
-        self.scorer.settle(now)
+        self.scorer.settle(known := self._known_until(now))
         if self.scorer.reach:
             self.scorer.reach.spread(self.snapshot.delivery, now + TICK_S)
         if self._replay:
             self._replay.observe(self.snapshot)
-            self._replay.catch_up(now - self.scorer.settle_after_s, self.scorer, self.flows)
+            self._replay.catch_up(known - self.scorer.settle_after_s, self.scorer, self.flows)
         self.agenda.at((tick + 1) * TICK_S, self._tick, tick + 1)
 
     def _drain_batteries(self, now: float) -> None:

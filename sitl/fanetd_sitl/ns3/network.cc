@@ -1,8 +1,8 @@
 // The network of one flight in ns-3: 802.11g, IP, and its own AODV or OLSR.
 //
 // The harness owns the world and the scores. For each step it writes the mean power and fading of
-// every link, and the packets to send; this program answers with what happened to them. The records
-// are those of program.py, in this machine's byte order.
+// every link, and the packets to send; when asked, this program answers with what has happened to
+// them. The records are those of program.py, in this machine's byte order.
 #include <cstdio>
 #include <ctime>
 #include <map>
@@ -35,7 +35,8 @@ using namespace ns3;
 enum Kind : uint32_t { QUEUED, ARRIVED, ACKNOWLEDGED, FAILED, DATA_AIR, ACK_AIR, CONTROL_AIR };
 
 #pragma pack(push, 1)
-struct Step { double until; uint32_t packets; };
+struct Step { double until; uint32_t packets; bool wantsAnswer; };
+struct Answer { double cpuSeconds; uint32_t events; };
 struct Departure { double at; uint32_t packet, source, sink; };
 struct Happening { Kind kind; uint32_t node, peer, packet; double seconds; };
 #pragma pack(pop)
@@ -207,7 +208,8 @@ static bool RunStep(const std::vector<Ptr<Socket>>& sockets, const Ipv4Interface
                                    uint32_t(each.packet));
   Simulator::Stop(Seconds(step.until) - Simulator::Now());
   Simulator::Run();
-  Step answer{double(clock()) / CLOCKS_PER_SEC, uint32_t(events.size())};
+  if (!step.wantsAnswer) return true;
+  Answer answer{double(clock()) / CLOCKS_PER_SEC, uint32_t(events.size())};
   fwrite(&answer, sizeof answer, 1, stdout);
   fwrite(events.data(), sizeof(Happening), events.size(), stdout);
   events.clear();

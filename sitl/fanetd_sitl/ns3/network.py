@@ -9,7 +9,7 @@ import numpy as np
 from fanetd_sitl.ns3.program import Departure, Kind, Program
 from fanetd_sitl.ns3.settings import arguments
 from fanetd_sitl.scoring.scorer import Packet
-from fanetd_sitl.trial import Trial
+from fanetd_sitl.trial import TICKS_PER_DRAIN, Trial
 from fanetd_sitl.world.medium import Frame
 from fanetd_sitl.world.world import Snapshot
 
@@ -21,6 +21,7 @@ class Ns3Network:
         self, trial: Trial, router: str, hop_ended: Callable[[Frame, str, float], None]
     ) -> None:
         self.program = Program(arguments(router, trial.scenario, trial.seed))
+        self.booked_until = 0.0
         self._trial = trial
         self._hop_ended = hop_ended
         self._shapes = np.array([radio.nakagami_m or 0 for radio in trial.scenario.radios])
@@ -40,7 +41,11 @@ class Ns3Network:
         past, self._snapshot = self._snapshot, snapshot
         departures, self._departures = self._departures, []
         zones = np.zeros(past.power.shape, int) if past.zones is None else past.zones
-        events = self.program.step(now, past.power, self._shapes[zones], departures)
+        # On a busy machine each wait is long, so there is one just before batteries are drained.
+        waits = (snapshot.tick + 1) % TICKS_PER_DRAIN == 0 or now >= self._trial.scenario.seconds
+        events = self.program.step(now, past.power, self._shapes[zones], departures, waits)
+        if waits:
+            self.booked_until = now
         # A drone that has run out still talks in ns-3, but nobody hears it.
         empty = set(self._trial.batteries.empty)
         for kind, node, peer, number, seconds in events:

@@ -1,7 +1,7 @@
 """The running ns-3 program, a step at a time. network.cc defines the same records."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
 from subprocess import PIPE, Popen
@@ -14,7 +14,8 @@ from fanetd.errors import UserError
 from fanetd_sitl.ns3.building import find_program
 from fanetd_sitl.world.channel import Array
 
-_STEP = struct.Struct("=dI")  # until when and packets to send; in the answer, CPU and events
+_STEP = struct.Struct("=dI?")  # until when, how many packets to send, and whether to answer
+_ANSWER = struct.Struct("=dI")  # CPU so far, and how many events
 _DEPARTURE = struct.Struct("=dIII")
 _EVENT = struct.Struct("=IIIId")
 _NO_POWER = 1e-30
@@ -39,15 +40,25 @@ class Program:
         self._from = cast(IO[bytes], self._process.stdout)
 
     def step(
-        self, until: float, power: Array, nakagami_m: Array, departures: list[Departure]
-    ) -> Iterator[Event]:
-        """The arrays are by sender and receiver; a shape of 0 means no fading."""
+        self,
+        until: float,
+        power: Array,
+        nakagami_m: Array,
+        departures: list[Departure],
+        waits: bool,
+    ) -> Iterable[Event]:
+        """The arrays are by sender and receiver; a shape of 0 means no fading.
+
+        Events are kept until a step that `waits` for them.
+        """
         links = np.array([10 * np.log10(np.maximum(power, _NO_POWER)), nakagami_m], np.float32)
         packets = b"".join([_DEPARTURE.pack(*each) for each in departures])
         with suppress(BrokenPipeError):  # reading will say why
-            self._to.write(_STEP.pack(until, len(departures)) + links.tobytes() + packets)
+            self._to.write(_STEP.pack(until, len(departures), waits) + links.tobytes() + packets)
+            if not waits:
+                return ()
             self._to.flush()
-        self.cpu_s, events = _STEP.unpack(self._read(_STEP.size))
+        self.cpu_s, events = _ANSWER.unpack(self._read(_ANSWER.size))
         return _EVENT.iter_unpack(self._read(events * _EVENT.size))
 
     def close(self) -> None:

@@ -159,6 +159,9 @@ class Simulation(Trial):
                 frame.payload, frame.sender, frame.receiver, fate == "acknowledged", now
             )
 
+    def _known_until(self, now: float) -> float:
+        return self._ns3.booked_until if self._ns3 else now
+
     def _roles(self) -> list[Role | None]:
         return [host.node.protocol.role if host.is_running else None for host in self.hosts]
 
