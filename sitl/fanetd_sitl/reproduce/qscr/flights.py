@@ -67,7 +67,9 @@ def observe(job: Job) -> Observed:
 
     while not all(drone.role for drone in drones) and flight.now < scenario.seconds:
         flight.run_until(flight.now + FORMING_STEP_S)
-    forming_s, isolated, is_equal = flight.now, [], []
+    forming_s = flight.now
+    isolated: list[int] = []
+    is_equal: list[bool] = []
     while not isolated or (flight.now < scenario.seconds and not flight.batteries.lifetime_s):
         flight.run_until(int(flight.now) + 1)
         leaders = {drone.node.address: drone.election.leader for drone in drones}
