@@ -44,7 +44,9 @@ def hop_reward(success: float, queue: float, energy: float) -> float:
 
 class Trips(gymnasium.Env[Observation, np.int64]):
     def __init__(self) -> None:
-        self.observation_space = candidate_space(MOST_CANDIDATES, len(FEATURES))
+        self.observation_space: gymnasium.Space[Any] = candidate_space(
+            MOST_CANDIDATES, len(FEATURES)
+        )
         self.action_space = gymnasium.spaces.Discrete(MOST_CANDIDATES)
         self._scenarios = {setting: setting.scenario() for setting in SETTINGS}
         self._swarm: SteppedSwarm | None = None

@@ -39,7 +39,8 @@ def configure_station(order: Order) -> None:
     """Gives `fanetd ground` what its controllers need of the settings of the node that it is on."""
     node = map_node(order.scenario)
     settings = _settings(order, node)
-    shared = {key: settings[key] for key in ("protocol", "policy", "routing") if key in settings}
+    names = ["protocol", "policy", "routing"]
+    shared = {key: settings[key] for key in names if key in settings}
     if order.router.model and _stack(order).controller_model_kind:
         shared["model"] = str(Path(order.router.model).resolve())
     _write(node_folder(node) / STATION_FILE.name, shared)

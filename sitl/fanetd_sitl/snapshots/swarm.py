@@ -30,7 +30,7 @@ class SteppedSwarm:
         self._speed = np.array([rng.uniform(*plane.speed) for plane in planes], np.float32)
         self._position = rng.uniform(self._low, self._high)
         self._capacity_j = energy.battery_wh * 3600
-        self.joules = rng.uniform(*sorted(energy.charge), drones) * self._capacity_j
+        self.joules = rng.uniform(min(energy.charge), max(energy.charge), drones) * self._capacity_j
         self._turn()
 
     def step(self) -> None:

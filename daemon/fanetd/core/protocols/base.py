@@ -30,7 +30,7 @@ class Protocol(ABC):
         "formula": "fanetd.core.policies.formula:Formula",
     }
     """Its policies by name, the default first. None at all, if it chooses for itself."""
-    policy_base: ClassVar[type[Policy]] = Policy
+    policy_base: ClassVar[type] = Policy
     """What a user's own policy must derive from."""
     model_kind: ClassVar[ModelKind | None] = None
     """If set, `node.model` is of this kind, or None when no model can be run."""

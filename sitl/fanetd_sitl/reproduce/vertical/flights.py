@@ -17,7 +17,7 @@ class Swarm(Struct, frozen=True):
     policies: tuple[str, ...] = (*POLICIES, NO_CONTROLLER)
 
 
-REDUCED = (Swarm(40, 30), Swarm(100, 20, ("dqn", NO_CONTROLLER)))
+REDUCED = (Swarm(40, 30), Swarm(100, 20, ("dqn",)))
 # A ground node makes the 250th.
 FULL = tuple(Swarm(drones, 120) for drones in (40, 100, 150, 200, 249))
 HEADER = [

@@ -1,5 +1,7 @@
 """The paper's two sweeps, of swarm size and top speed, on graph snapshots."""
 
+from typing import Any
+
 from msgspec import Struct, structs
 
 from fanetd.core.protocols.vertical.choosers import CHOOSERS
@@ -26,7 +28,7 @@ class Size(Struct, frozen=True):
 
 REDUCED = Size({100: 10, 250: 5, 500: 3, 1000: 3}, (10, 40, 70, 100))
 FULL = Size(dict.fromkeys(range(100, 1001, 100), 30), tuple(range(10, 101, 10)))
-VARIANTS = {
+VARIANTS: dict[str, dict[str, Any]] = {
     "500 m for all": {},
     "Each plane's own range": {"ranges_m": PLANE_RANGES_M},
     "500 m, central controller lost": {"central": False},

@@ -123,7 +123,7 @@ class Vertical(Protocol):
             node.set_route(destination, link)
 
     def describe(self, now: float) -> dict[str, str]:
-        lines = {"Plane": PLANES[self._plane.plane]}
+        lines: dict[str, str] = {"Plane": PLANES[self._plane.plane]}
         if held := self._assignment:
             lines["Cluster"] = f"{held.duty}, under {IPv4Address(held.head)}"
             age = now - self._assigned_at
