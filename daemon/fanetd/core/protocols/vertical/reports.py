@@ -30,9 +30,9 @@ def _links(ids: list[int], reports: list[Report], position: Values, now: float) 
     found = []
     for a, report in enumerate(reports):
         for address, (success, expiry) in report.neighbours.items():
-            if (b := places.get(address)) is not None and (report.time, a) > (reports[b].time, b):
-                if (left := _left(expiry, now - report.time)) > 0:
-                    found.append((min(a, b), max(a, b), success, left))
+            b, left = places.get(address), _left(expiry, now - report.time)
+            if b is not None and left > 0 and (report.time, a) > (reports[b].time, b):
+                found.append((min(a, b), max(a, b), success, left))
     # Sorted, so that a tie between next hops does not turn on who reported first.
     columns = np.array(sorted(found), np.float32).reshape(-1, 4).T
     one, other = columns[:2].astype(np.intp)
