@@ -97,7 +97,7 @@ def draw(study: Study, sweep: Sweep) -> None:
 def compare(variants: dict[str, list[Observed]]) -> list[list[str]]:
     """Differences are from the first variant, seed by seed."""
     first = next(iter(variants.values()))
-    header = ["", "Lifetime, s", "Packets in it", "Delivery, %", "Bound, %", "Control, ms/s"]
+    header = ["Variant", "Lifetime, s", "Packets in it", "Delivery, %", "Bound, %", "Control, ms/s"]
     rows = [[*header, "Updates of Q", "Time on equal weights, %"]]
     for name, flights in variants.items():
         row = [name]
