@@ -70,7 +70,9 @@ def test_a_newly_trained_model_is_the_one_that_the_controller_flies(policy, tmp_
 def test_the_papers_experiments_run_at_a_tiny_size(tmp_path, monkeypatch):
     monkeypatch.setattr(sweeps, "REDUCED", sweeps.Size({50: 2, 60: 2}, (50, 100)))
     monkeypatch.setattr("fanetd_sitl.snapshots.life.MOST_STEPS", 2)
-    monkeypatch.setattr(flights, "REDUCED", [flights.Swarm(4, 4, ("dqn", flights.NO_CONTROLLER))])
+    monkeypatch.setattr(
+        flights, "REDUCED", [flights.Swarm(4, 4, 2, ("dqn", flights.NO_CONTROLLER))]
+    )
     monkeypatch.setattr(convergence, "REDUCED", convergence.Size(1, (50,), episodes=20))
     findings = Study("vertical", False, tmp_path, 1, lambda *_: None).run()
     rows = {name: len(table) - 1 for name, table in findings.tables.items()}

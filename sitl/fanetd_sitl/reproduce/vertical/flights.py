@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from fanetd_sitl.reproduce.estimates import estimate
-from fanetd_sitl.reproduce.study import Study
+from fanetd_sitl.reproduce.study import FIRST_SEED, Study
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scoring.result import Result
 
@@ -14,12 +14,13 @@ NO_CONTROLLER = "no controller"
 class Swarm(Struct, frozen=True):
     drones: int
     seconds: float
+    seeds: int
     policies: tuple[str, ...] = (*POLICIES, NO_CONTROLLER)
 
 
-REDUCED = (Swarm(40, 30), Swarm(100, 20, ("dqn",)))
+REDUCED = (Swarm(40, 30, 3), Swarm(100, 20, 1, ("dqn",)))
 # A ground node makes the 250th.
-FULL = tuple(Swarm(drones, 120) for drones in (40, 100, 150, 200, 249))
+FULL = tuple(Swarm(drones, 120, 10) for drones in (40, 100, 150, 200, 249))
 HEADER = [
     "Drones",
     "Policy",
@@ -32,23 +33,28 @@ HEADER = [
 
 
 def fly(study: Study, swarms: tuple[Swarm, ...]) -> None:
-    flights = {}
+    rows, lifetimes = [HEADER], [["Lifetime (s)", "Delivered in it"]]
+    has_deaths = False
     for swarm in swarms:
-        for policy in swarm.policies:
-            scenario = load_scenario("vertical", drones=swarm.drones, seconds=swarm.seconds)
-            if policy == NO_CONTROLLER:
-                flights[swarm.drones, policy] = load_scenario(scenario, ground=[]), "vertical"
-            else:
-                flights[swarm.drones, f"`{policy}`"] = scenario, f"vertical+{policy}"
-    results = study.fly("flights", flights, study.seeds(3, 10))
-    rows = [
-        HEADER,
-        *([str(drones), name, *_cells(each)] for (drones, name), each in results.items()),
-    ]
-    if any(result.lifetime_s for each in results.values() for result in each):
-        more = [["Lifetime (s)", "Delivered in it"], *map(_lifetime, results.values())]
-        rows = [row + cells for row, cells in zip(rows, more, strict=True)]
+        for name, results in _fly_swarm(study, swarm).items():
+            rows.append([str(swarm.drones), name, *_cells(results)])
+            lifetimes.append(_lifetime(results))
+            has_deaths |= any(each.lifetime_s for each in results)
+    if has_deaths:
+        rows = [row + cells for row, cells in zip(rows, lifetimes, strict=True)]
     study.table("flights", rows)
+
+
+def _fly_swarm(study: Study, swarm: Swarm) -> dict[str, list[Result]]:
+    scenario = load_scenario("vertical", drones=swarm.drones, seconds=swarm.seconds)
+    flights = {}
+    for policy in swarm.policies:
+        if policy == NO_CONTROLLER:
+            flights[policy] = load_scenario(scenario, ground=[]), "vertical"
+        else:
+            flights[f"`{policy}`"] = scenario, f"vertical+{policy}"
+    seeds = range(FIRST_SEED, FIRST_SEED + swarm.seeds)
+    return study.fly(f"flights of {swarm.drones} drones", flights, seeds)
 
 
 def _cells(results: list[Result]) -> list[str]:

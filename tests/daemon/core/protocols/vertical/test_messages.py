@@ -94,10 +94,13 @@ def test_mutated_assignments_and_offers_route_only_to_neighbours_and_wear_off():
     assert set(wires.run(60).nodes[0].routes) == {B, C}
 
 
-def test_the_controller_takes_no_more_nodes_than_a_swarm_may_have():
+def test_the_controller_plans_for_the_largest_swarm_and_takes_no_more():
     planner = controller()
     for index in range(254):
-        planner.on_report(address(index), REPORT.pack(), 0.0)
+        heard = {address(n): (1.0, 30.0) for n in range(254) if 0 < abs(n - index) < 20}
+        planner.on_report(address(index), structs.replace(REPORT, neighbours=heard).pack(), 0.0)
+    planner.on_timer(2.0)
+    assert [len(unpack_assignment(each.payload).routes()) for each in planner.outbox] == [253] * 254
     with pytest.raises(BadFrame, match="too_many_nodes"):
         planner.on_report(address(254), REPORT.pack(), 0.0)
 
