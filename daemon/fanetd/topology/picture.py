@@ -26,7 +26,7 @@ def draw(swarm: Swarm, plan: dict[str, Any], linked: NDArray[np.bool_], kind: st
     elif plan["links"]:
         _draw_links(figure, axes, swarm, plan)
     colours = [ALARM if each in plan["out_of_reach"] else "black" for each in swarm.ids]
-    axes.scatter(*places.T, 18, colours, zorder=3)
+    axes.scatter(places[:, 0], places[:, 1], s=18, c=colours, zorder=3)
     if len(places) <= MOST_LABELS:
         for name, place, colour in zip(swarm.ids, places, colours, strict=True):
             style: dict[str, Any] = {"color": colour, "fontsize": 8, "parse_math": False}

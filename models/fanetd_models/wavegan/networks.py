@@ -11,10 +11,11 @@ CRITIC_CHANNELS = (8, 16, 16)
 
 
 class Generator(nn.Module):
-    """From features (batch, drone, drone, feature) to chances (batch, drone, drone).
+    """From features (batch, drone, drone, feature) to log odds (batch, drone, drone).
 
     The paper's transposed convolutions have a kernel of 1 x 1 here, which is a linear layer on
     each link. So the drones' order and number do not matter, and a few thousand labels suffice.
+    The last sigmoid is left to the caller, because onnxruntime's rounds small chances to zero.
     """
 
     def __init__(self, channels: int, layers: int) -> None:
@@ -25,9 +26,6 @@ class Generator(nn.Module):
         self.degree = nn.Parameter(torch.zeros(()))
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.log_odds(features).sigmoid()
-
-    def log_odds(self, features: Tensor) -> Tensor:
         links = self.first(features).relu()
         drones = torch.zeros_like(links[:, 0]).repeat(1, 1, 2)
         for layer in self.layers:

@@ -93,7 +93,7 @@ class Trainer:
     def _step(self, numbers: list[int], rng: np.random.Generator) -> tuple[float, float]:
         costs, answers, best = map(torch.stack, zip(*map(self._example, numbers), strict=True))
         count = len(numbers)
-        odds = self.generator.log_odds(torch.cat([costs, answers[: 1 + count // ONE_ANSWER_IN]]))
+        odds = self.generator(torch.cat([costs, answers[: 1 + count // ONE_ANSWER_IN]]))
         made, answered = odds[:count].sigmoid(), odds[count:].sigmoid()
         for _ in range(self.settings.critic_steps):
             mix = torch.tensor(rng.random((count, 1, 1), np.float32))

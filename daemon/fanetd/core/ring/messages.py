@@ -143,7 +143,7 @@ def _pack_positions(positions: list[Position | None], now: float) -> bytes:
 
 
 def _unpack_positions(packed: bytes, now: float) -> list[Position | None]:
-    return [_unpack_position(*each, now) for each in _POSITION.iter_unpack(packed)]
+    return [_unpack_position(age, place, now) for age, place in _POSITION.iter_unpack(packed)]
 
 
 def _unpack_position(age_ms: int, packed: bytes, now: float) -> Position | None:

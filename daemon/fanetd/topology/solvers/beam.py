@@ -7,20 +7,31 @@ Without that it would gain by putting off the drones that are dear to visit, and
 import numpy as np
 from numpy.typing import NDArray
 
-from fanetd.topology.rings import Array, Ring, without_gaps
+from fanetd.topology.rings import Array, Ring, total, without_gaps
 
 WIDTH = 1280
+STARTS = 4
 NEAREST = 8
 
 
-def beam_search(scores: Array, costs: Array, width: int = WIDTH) -> Ring:
-    """Lower scores guide it, and of its finalists it returns the one that costs least."""
+def beam_search(scores: Array, costs: Array, width: int = WIDTH, starts: int = STARTS) -> Ring:
+    """Lower scores guide it, and of its finalists it returns the one that costs least.
+
+    The width is shared between several starts, since one beam's paths soon share one mistake.
+    """
+    scores = scores + np.diag(np.full(len(scores), np.inf))
+    dues = _Dues(scores)
+    dearest = dues.per_link(np.ones((1, len(scores)), np.int8))[0].argsort()[::-1][:starts]
+    rings = [_search(scores, costs, dues, start, width // len(dearest)) for start in dearest]
+    return min(rings, key=lambda ring: total(costs, ring))
+
+
+def _search(scores: Array, costs: Array, dues: "_Dues", start: int, width: int) -> Ring:
     drones = len(scores)
-    scores = scores + np.diag(np.full(drones, np.inf))
-    dues, marks = _Dues(scores), np.random.default_rng(0).integers(1 << 62, size=(2, drones))
+    marks = np.random.default_rng(0).integers(1 << 62, size=(2, drones))
     lacking = np.full((1, drones), 2, np.int8)  # the links that each drone still needs
     due = dues.per_link(lacking)
-    paths, sets = np.array([[due.argmax()]], np.int16), np.zeros(1, np.int64)
+    paths, sets = np.array([[start]], np.int16), np.zeros(1, np.int64)
     sums, paid, promise = np.zeros((3, 1))
     for _ in range(drones - 1):
         ends = paths[:, -1]
@@ -40,7 +51,7 @@ def beam_search(scores: Array, costs: Array, width: int = WIDTH) -> Ring:
         lacking[np.arange(len(paths))[:, None], paths[:, -2:]] -= 1
         due = dues.per_link(lacking)
         promise = sums + np.einsum("pd,pd->p", due, lacking)
-    ring: Ring = paths[(paid + costs[paths[:, -1], paths[0, 0]]).argmin()].tolist()
+    ring: Ring = paths[(paid + costs[paths[:, -1], start]).argmin()].tolist()
     return ring
 
 

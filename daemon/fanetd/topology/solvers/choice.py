@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 EXACT_UP_TO = 60  # beyond it, the proof can take many seconds
 MOST_DRONES = {
-    "local": 1000,
+    "local": 500,
     "exact": 300,
     "wavegan": 300,
     "greedy": 300,

@@ -16,6 +16,12 @@ from fanetd.topology.solvers.local import local_search
 
 SCALED_TOTAL = 1e5  # HiGHS's tolerances are absolute, and costs are near 1e-6
 USED = 1e-6
+OPTIONS: dict[str, float | str] = {
+    "output_flag": False,
+    "threads": 1,
+    "mip_rel_gap": 0.0,
+    "presolve": "off",
+}
 
 
 class OutOfTime(UserError):
@@ -48,9 +54,8 @@ class _Program:
         self._drones = len(costs)
         self._ends = np.argwhere(np.triu(np.isfinite(costs)))
         self._use = np.zeros(len(self._ends))
-        self._highs = highs = highspy.Highs()
-        options = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "presolve": "off"}
-        for name, value in options.items():
+        self._highs = highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        for name, value in OPTIONS.items():
             highs.setOptionValue(name, value)
         self._until = until
         count, twos = len(self._ends), np.full(self._drones, 2.0)
@@ -77,7 +82,7 @@ class _Program:
             if not subtours:
                 return True
             for subtour in subtours:
-                inside = np.isin(self._ends, subtour).all(1).nonzero()[0]
+                inside = np.flatnonzero(np.isin(self._ends, subtour).all(1))
                 self._highs.addRow(
                     -inf, len(subtour) - 1, len(inside), inside, np.ones(len(inside))
                 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from fanetd.topology.rings import Array, Ring, total, without_gaps
 from fanetd.topology.solvers.baselines import nearest_neighbour, nearest_with_two_opt
-from fanetd.topology.solvers.tolls import with_tolls
+from fanetd.topology.solvers.tolls import detours, with_tolls
 
 CANDIDATES = 7
 BREADTH = (3, 2, 1, 1, 1, 1, 1, 1, 1, 1)  # how many links are tried at each depth of a move
@@ -51,9 +51,11 @@ def _kick(ring: Ring, rng: Random) -> tuple[Ring, list[int]]:
 class _Search:
     def __init__(self, costs: Array) -> None:
         self._costs: list[list[float]] = costs.tolist()
-        others = costs + np.diag(np.full(len(costs), np.inf))
-        nearest = others.argsort(kind="stable")[:, : min(CANDIDATES, len(costs) - 1)]
-        self._candidates: list[list[int]] = nearest.tolist()
+        likeliest = np.lexsort((costs, detours(costs)))[:, : min(CANDIDATES, len(costs) - 1)]
+        self._candidates: list[list[int]] = [
+            sorted(others, key=row.__getitem__)
+            for others, row in zip(likeliest.tolist(), self._costs, strict=True)
+        ]
         self._rounding = float(np.abs(costs).max()) * 1e-14
 
     def improve(self, ring: Ring, suspects: list[int]) -> Ring:

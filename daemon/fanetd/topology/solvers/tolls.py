@@ -31,21 +31,39 @@ def with_tolls(costs: Array, known_total: float) -> tuple[Array, float]:
     return costs + best_tolls + best_tolls[:, None], bound
 
 
+def detours(costs: Array) -> Array:
+    """How much dearer the cheapest tree gets if it must hold each link: Helsgaun's nearness.
+
+    Unlike cost, it puts the one bridge out of a far cluster ahead of the links within it.
+    """
+    dearest = np.full(costs.shape, -np.inf)  # on the tree's path between two drones
+    joined = [0]
+    for drone, parent in _cheapest_tree(costs.copy()):
+        on_path = np.maximum(dearest[parent, joined], costs[drone, parent])
+        dearest[drone, joined] = dearest[joined, drone] = on_path
+        joined.append(drone)
+    return costs - dearest
+
+
 def _one_tree(costs: Array) -> tuple[float, Array]:
     """The cheapest tree over all drones but the first, with that one's two cheapest links.
 
-    Returns its weight, and by how many links each drone exceeds two. Overwrites `costs`.
+    Returns its weight, and by how many links each drone exceeds two.
     """
-    ends = [0, 0, *np.argpartition(costs[0], 1)[:2]]
-    weight = costs[0, ends[2:]].sum()
-    costs[:, :2] = np.inf
-    nearest, parent = costs[1].copy(), np.ones(len(costs), int)
-    for _ in range(len(costs) - 2):
-        drone = nearest.argmin()
-        weight += nearest[drone]
-        ends += drone, parent[drone]
+    firsts = [(0, each) for each in np.argpartition(costs[0], 1)[:2]]
+    ends = np.vstack([firsts, np.array(_cheapest_tree(costs[1:, 1:].copy())) + 1]).T
+    return float(costs[*ends].sum()), np.bincount(ends.ravel()).astype(float) - 2
+
+
+def _cheapest_tree(costs: Array) -> list[tuple[int, int]]:
+    """Each drone with its parent, in the order of Prim's search. Overwrites `costs`."""
+    costs[:, 0] = np.inf
+    nearest, parent, links = costs[0].copy(), np.zeros(len(costs), int), []
+    for _ in range(len(costs) - 1):
+        drone = int(nearest.argmin())
+        links.append((drone, parent[drone]))
         costs[:, drone] = nearest[drone] = np.inf
         row = costs[drone]
         parent[row < nearest] = drone
         np.minimum(nearest, row, out=nearest)
-    return float(weight), np.bincount(ends) - 2.0
+    return links

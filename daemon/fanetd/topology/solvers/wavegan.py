@@ -18,7 +18,6 @@ KIND = ModelKind(
     "wavegan",
     ("log_cost", "above_dearer_end", "above_cheaper_end", "above_dearest", "excess", "missing"),
 )
-LEAST_CHANCE = 1e-37
 
 
 def features(costs: Array) -> Rows:
@@ -49,12 +48,12 @@ def load_generator(drones: int, path: Path | None = None) -> OnnxModel:
 
 def surprise(costs: Array, generator: OnnxModel) -> Array:
     """Minus the logarithm of each link's chance."""
-    chances = generator.run(features(costs)[None]).astype(float)
-    if generator.fault or chances.size != costs.size:
-        fault = generator.fault or "it must give one chance for each pair of drones"
+    odds = generator.run(features(costs)[None]).astype(float)
+    if generator.fault or odds.size != costs.size:
+        fault = generator.fault or "it must give log odds for each pair of drones"
         raise Refused("wrong-shaped", f"it fails on {len(costs)} drones: {fault}")
-    scores = -np.log(chances.clip(LEAST_CHANCE, 1)).reshape(costs.shape)
-    return without_gaps(np.where(np.isfinite(costs), scores + LEAST_CHANCE, np.inf))
+    scores = np.logaddexp(0, -odds).reshape(costs.shape)
+    return without_gaps(np.where(np.isfinite(costs), scores, np.inf))
 
 
 def wavegan(costs: Array, generator: OnnxModel | None = None, width: int = WIDTH) -> Ring:
