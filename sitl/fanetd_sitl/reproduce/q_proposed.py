@@ -1,6 +1,7 @@
 """Q-Proposed against GPSR and QGeo as the swarm grows, with the courier and without it."""
 
 from collections.abc import Callable, Sequence
+from math import log
 from statistics import fmean
 from typing import Any
 
@@ -29,7 +30,7 @@ class Size(Struct, frozen=True):
     seeds: int
 
 
-REDUCED = Size((20, 45, 70), 210, 60, 4)
+REDUCED = Size((20, 45, 70), 210, 60, 3)
 FULL = Size(range(20, 71, 10), 2000, 2000, 10)
 
 
@@ -73,6 +74,10 @@ class Sweep(Struct):
         pairs = zip(self.by_seed(measure, first), self.by_seed(measure, second), strict=True)
         return estimate(one - other for one, other in pairs)
 
+    def percent_more(self, measure: Measure, first: str, second: str) -> Estimate:
+        pairs = zip(self.by_seed(measure, first), self.by_seed(measure, second), strict=True)
+        return estimate(100 * (one / other - 1) if other else 0.0 for one, other in pairs)
+
     def panel(self, label: str, measure: Measure, title: str = "") -> Panel:
         series: dict[str, Sequence[Estimate | None]] = {
             protocol: [self.at(measure, protocol, drones) for drones in self.drones]
@@ -105,35 +110,32 @@ def reproduce(study: Study, size: Size | None = None) -> None:
 
 
 def _claim_ranking(study: Study, carried: Sweep) -> None:
-    for claim, first, second in (
-        ("Q-Proposed delivers more than GEO (by 9 points or more)", OURS, GEO),
-        ("Q-Proposed delivers more than QGEO (by 4 points or more)", OURS, QGEO),
-        ("QGEO delivers more than GEO (by 5 points)", QGEO, GEO),
-    ):
+    """Each margin is the least that the paper reports at any size."""
+    for first, second, points in ((OURS, GEO, 9), (OURS, QGEO, 4), (QGEO, GEO, 5)):
         lead = carried.lead(delivery, first, second)
-        study.claim(claim, f"{lead:+.1f} points", lead.is_above(0))
-    for claim, second in (
-        ("Q-Proposed has less delay than GEO (by 16 to 27%)", GEO),
-        ("Q-Proposed has less delay than QGEO (by 3 to 8%)", QGEO),
-    ):
-        lead = carried.lead(delay_s, OURS, second)
-        study.claim(claim, f"{lead:+.1f} s", lead.is_below(0))
-    more = carried.lead(energy_kj, OURS, QGEO)
-    measured = f"{more:+.2f} kJ of {fmean(carried.by_seed(energy_kj, QGEO)):.0f}, computing aside"
-    study.claim("Q-Proposed takes 18 to 20% more energy than QGEO", measured, "untested")
+        claim = f"`{first}` delivers {points} points more than `{second}`"
+        study.claim(claim, f"{lead:+.1f} points", lead.is_above(points))
+    for second, percent in ((GEO, 16), (QGEO, 3)):
+        change = carried.percent_more(delay_s, OURS, second)
+        claim = f"`{OURS}` has {percent}% less delay than `{second}`"
+        study.claim(claim, f"{change:+.1f}%", change.is_below(-percent))
+    measured = f"{carried.percent_more(energy_kj, OURS, QGEO):+.4f}%, computing aside"
+    study.claim(f"`{OURS}` takes 18% more energy than `{QGEO}`", measured, "untested")
 
 
 def _claim_levels(study: Study, carried: Sweep, routed: Sweep) -> None:
-    fewest, most = carried.drones[0], carried.drones[-1]
-    for claim, sweep, drones, least in (
-        (f"It delivers 85% with {fewest} drones", carried, fewest, 85),
-        (f"It delivers over 90% with {most} drones", carried, most, 90),
-        ("The same, if nothing is carried", routed, most, 90),
-    ):
-        delivered = sweep.at(delivery, OURS, drones)
-        study.claim(claim, f"{delivered:.1f}%", delivered.is_above(least))
-    delay = estimate(carried.by_seed(delay_s, OURS))
-    study.claim("Its delay is at most 36 ms, as printed", f"{delay:.1f} s", delay.is_below(0.036))
+    for drones, least in ((carried.drones[0], 85), (carried.drones[-1], 90)):
+        for claim, sweep in (
+            (f"It delivers {least}% with {drones} drones", carried),
+            ("The same, if nothing is carried", routed),
+        ):
+            delivered = sweep.at(delivery, OURS, drones)
+            study.claim(claim, f"{delivered:.1f}%", delivered.is_above(least))
+    delays = carried.by_seed(delay_s, OURS)
+    delay = estimate(delays)
+    # A factor of a thousand is judged on a log scale, where the interval cannot reach zero.
+    as_printed = estimate(log(each + 1e-6) for each in delays).is_below(log(0.036))
+    study.claim("Its delay is at most 36 ms, as printed", f"{delay:.1f} s", as_printed)
     study.claim("The same, read as 36 s", f"{delay:.1f} s", delay.is_below(36))
 
 
@@ -155,7 +157,7 @@ def _draw(study: Study, carried: Sweep, routed: Sweep) -> None:
 
 
 def _try_readings(study: Study, carried: Sweep, seconds: float, seeds: Sequence[int]) -> None:
-    drones = carried.drones[len(carried.drones) // 2]
+    drones = carried.drones[0]
     flights = {
         title: (load_scenario(OURS, drones=drones, seconds=seconds, **changes), OURS)
         for title, changes in READINGS.items()

@@ -13,7 +13,7 @@ def test_a_tiny_run_fills_every_table_of_the_manuals_page(tmp_path):
     page = (Path(__file__).parents[3] / "docs/papers/q-proposed.md").read_text()
     assert [name for name in tables if f"<!-- {name} -->" not in page] == []
     assert {name: len(rows) for name, rows in tables.items()} == {
-        "claims": 12,
+        "claims": 13,
         "delivery": 9,
         "readings": 4,
     }
