@@ -62,7 +62,7 @@ class SecondRadio:
             self.warnings = warnings
             return None
         driver = self._router.driver_if_any()
-        return driver and (driver, link["index"], link_address_of(link))
+        return (driver, link["index"], link_address_of(link)) if driver else None
 
     async def _serve(
         self, netlink: AsyncIPRoute, driver: Driver, index: int, link_address: bytes

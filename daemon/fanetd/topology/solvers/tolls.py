@@ -42,7 +42,8 @@ def detours(costs: Array) -> Array:
         on_path = np.maximum(dearest[parent, joined], costs[drone, parent])
         dearest[drone, joined] = dearest[joined, drone] = on_path
         joined.append(drone)
-    return costs - dearest
+    extra: Array = costs - dearest
+    return extra
 
 
 def _one_tree(costs: Array) -> tuple[float, Array]:
