@@ -2,7 +2,7 @@
 
 A node's own chirp is its hello, which is also its tick. Other nodes' chirps go on as messages.
 Nothing proves the routes free of loops. Values shrink with every hop, and a neighbour that routes
-through us is no candidate, so only a longer loop can form, and only until values catch up.
+through us is no candidate, so a loop lasts only until values catch up or entries expire.
 """
 
 from __future__ import annotations
