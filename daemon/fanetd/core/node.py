@@ -128,7 +128,7 @@ class Node:
         if protocol.reads_vitals or policy.reads_vitals:
             self.add_service(self.vitals)
         self.tree = Tree(self)
-        self.ring = settings.ring and self.add_service(Ring(self, settings.ring))
+        self.ring = self.add_service(Ring(self, settings.ring)) if settings.ring else None
         self.policy = policy(self)
         self.protocol = protocol(self)
         self.courier = settings.courier and self.add_service(Courier(self, settings.courier))
