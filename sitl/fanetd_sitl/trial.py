@@ -13,7 +13,6 @@ from fanetd_sitl.scoring.scorer import LATE_S, SETTLING_S, Flow, Packet, Scorer
 from fanetd_sitl.world.agenda import Agenda
 from fanetd_sitl.world.batteries import Batteries
 from fanetd_sitl.world.beams import Beams
-from fanetd_sitl.world.channel import Array
 from fanetd_sitl.world.medium import Frame, Medium
 from fanetd_sitl.world.motion import TICK_S, Flight
 from fanetd_sitl.world.seeds import scalar_stream
@@ -101,7 +100,9 @@ class Trial(ABC):
             self.snapshot = next(self._snapshots)
             if tick % TICKS_PER_DRAIN == 0:
                 self._drain_batteries(now)
-            self.medium.set_power(self._silence_empty(self.snapshot.power), self.snapshot.zones)
+            if self.batteries.empty:
+                self.world.silence(self.snapshot, self.batteries.empty)
+            self.medium.set_power(self.snapshot.power, self.snapshot.zones)
         if self.beams:
             self.beams.follow(self.snapshot, self.batteries.empty)
         self._sense(self.snapshot, now)
@@ -127,11 +128,6 @@ class Trial(ABC):
         self._on_drained(self.batteries.drain(flight_j, stations, on_duty, now), now)
         if self.batteries.lifetime_s and self._delivered_in_lifetime is None:
             self._delivered_in_lifetime = self.scorer.delivered_so_far
-
-    def _silence_empty(self, links: Array) -> Array:
-        if empty := self.batteries.empty:
-            links[empty] = links[:, empty] = 0
-        return links
 
     def _generate(self, flow: Flow, now: float) -> None:
         if now < self.scenario.seconds - self._carried_for_s:

@@ -177,7 +177,7 @@ class Simulation(Trial):
             self._ns3.catch_up(snapshot, now)
             return
         if not self.hosts:
-            self.next_hops = best_next_hops(self._silence_empty(snapshot.delivery)).tolist()
+            self.next_hops = best_next_hops(snapshot.delivery).tolist()
             return
         self._navigation.report(snapshot, now)
         if self.scenario.radio.station_counters and snapshot.tick % TICKS_PER_COUNTER_POLL == 0:

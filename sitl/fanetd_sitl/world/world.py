@@ -68,6 +68,13 @@ class World:
             parts = states, measured, power, delivery, bounds, energy
             yield from map(Snapshot, count(first), *parts, repeat(None) if zones is None else zones)
 
+    def silence(self, snapshot: Snapshot, nodes: list[int]) -> None:
+        """Take these nodes' radios out of a tick, and so out of its bound."""
+        for links in snapshot.power, snapshot.delivery:
+            links[nodes] = links[:, nodes] = 0
+        best = best_delivery(snapshot.delivery[None])[0]
+        snapshot.bounds = [best.item(*flow) for flow in self.flows]
+
 
 def _choose_flows(scenario: Scenario, seed: int) -> list[tuple[int, int]]:
     flows, nodes = scenario.traffic.flows, scenario.nodes

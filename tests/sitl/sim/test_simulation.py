@@ -135,3 +135,14 @@ def test_the_command_prints_scores_and_writes_a_report(tmp_path):
 )
 def test_bad_input_is_refused_by_name(arguments, named):
     assert named in refusal("sim", *arguments)
+
+
+def test_a_drone_whose_battery_has_run_out_is_no_part_of_the_bound():
+    # The relay pays 3 J a packet, and the source 1 J, out of 360 J.
+    energy = {"battery_wh": 0.1, "hover_w": 0, "listen_w": 0, "transmit_w": 0, "runs_out": True}
+    energy |= {"send_j": 1, "receive_j": 2}
+    line = [(0, 0), (200, 0), (400, 0)]
+    result = hovering(line, [[0, 2]], seconds=25, warm_up_s=5, energy=energy).run()
+    assert 12 <= result.lifetime_s <= 15
+    assert result.bound == pytest.approx((result.lifetime_s - 5) / 20, abs=0.01)
+    assert result.avoidable_loss < 0.02
