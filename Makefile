@@ -20,7 +20,7 @@ lint: .venv/dev
 soak: .venv/dev programs
 	FANETD_SOAK=1 $(BIN)/pytest --numprocesses 2 -rP tests/soak
 	FANETD_FUZZ=1000000 $(BIN)/pytest --numprocesses 2 -k fuzz
-	@tools/install-programs debootstrap systemd-nspawn qemu-system-aarch64 cpio
+	@tools/install-programs debootstrap systemd-nspawn qemu-system-aarch64 qemu-aarch64-static cpio
 	$(BIN)/pytest -m slow
 
 # About two hours on two cores. TABLES="ns3 scale" measures only those.

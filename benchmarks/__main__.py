@@ -8,7 +8,7 @@ import click
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import lab, papers, simulator
+from benchmarks import lab, learning, papers, simulator
 from fanetd_sitl.reproduce.papers import PAPERS
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -20,6 +20,8 @@ TABLES = {
     "costs": lab.costs,
     "agreement": lab.agreement,
     "ardupilot": lab.ardupilot,
+    "policies": learning.policies,
+    "policy-costs": learning.policy_costs,
     "ablation": simulator.ablation,
     "ns3": simulator.against_ns3,
     "scale": simulator.scale,

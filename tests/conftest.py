@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from commands import fanetd
 from fanetd_sitl.lab.peers import search_path
 
 pytest_plugins = ["fanetd_sitl.testing"]
@@ -26,3 +27,15 @@ def pytest_runtest_setup(item):
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def brief_training(tmp_path_factory):
+    """A folder with a next-hop `run`, and `next-hop.onnx` as exported from it."""
+    folder = tmp_path_factory.mktemp("training")
+    train = "train", "next-hop", "--out=run", "--steps=2000"
+    export = "export", "run", "--scenarios=chain", "--seeds=1", "--seconds=10"
+    for command in train, export:
+        done = fanetd("model", *command, cwd=folder)
+        assert done.returncode == 0, done.stderr
+    return folder

@@ -63,3 +63,17 @@ def debootstrap(folder, packages, *options):
     # Its mounts go away with this mount namespace, even if it fails.
     minimal = "--variant=minbase", f"--include={','.join(packages)}"
     run("unshare", "--mount", "debootstrap", *minimal, *options, "bookworm", folder)
+
+
+def unpack_arm_debian(root, packages):
+    """Runs none of it, so the kernel need not know how to start an Arm program."""
+    debootstrap(root, packages, "--arch=arm64", "--download-only")
+    for package in root.glob("var/cache/apt/archives/*.deb"):
+        run("dpkg-deb", "--extract", package, root)
+    run(sys.executable, "-m", "compileall", "-q", root / "usr/lib/python3.11", check=False)
+
+
+def install_for_arm(folder, *requirements):
+    platforms = [f"--platform=manylinux{each}_aarch64" for each in ("_2_28", "2014")]
+    for_debian = "--python-version=3.11", "--only-binary=:all:", *platforms
+    run(*PIP, "install", *for_debian, "-c", CONSTRAINTS, "--target", folder, *requirements)

@@ -69,7 +69,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def load_stack(self) -> Stack:
         stack = load_stack(self.protocol, self.policy)
-        if self.model and not stack.model_kind:
+        if self.model and not stack.takes_model:
             what = "+".join(filter(None, [self.protocol, stack.policy_name]))
             if stack.controller_model_kind:
                 raise UserError(f"{what} runs its model on the ground: give it to `fanetd ground`")

@@ -29,8 +29,8 @@ from fanetd.host.router import Router
 from fanetd.host.second_radio import SecondRadio
 from fanetd.host.systemd import feed_watchdog, notify
 from fanetd.inference.keeper import Keeper
+from fanetd.inference.table_keeper import TableKeeper
 from fanetd.keys import Keyring
-from fanetd.plugins import load_stack
 from fanetd.recorder.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -57,14 +57,18 @@ class Daemon:
         self._router.set_keys(self._keyring.keys)
         self._keyring.on_change = lambda: self._router.set_keys(self._keyring.keys)
         self._keeper = None
-        if kind := self._router.model_kind:
+        if kind := self._router.stack.model_kind:
             self._keeper = Keeper(kind, config.model, config.state_folder, self._router.set_model)
+        self._table = None
+        if self._router.stack.has_table:
+            self._table = TableKeeper(config.model, config.state_folder)
+            self._router.table = self._table.entries
         self._uplink = config.mqtt and Uplink(
             config.mqtt, self._keyring, self._keeper, self._tracker, self._status_if_routing
         )
         self._root_link = None
         settings = config.core_settings
-        if settings.ground and controllers_of(load_stack(config.protocol, config.policy), settings):
+        if settings.ground and controllers_of(self._router.stack, settings):
             self._root_link = RootLink(config.mqtt, self._keyring, self._router)
         self._office = settings.courier and Office(
             config, settings.courier, self._router.driver_if_any
@@ -83,6 +87,8 @@ class Daemon:
         with closing(self._router), ExitStack() as afterwards:
             if self._recorder:
                 afterwards.callback(self._recorder.close)
+            if self._table:
+                afterwards.callback(self._table.save)
             async with control_server(self._config.runtime_folder, commands):
                 try:
                     await self._serve()
@@ -136,6 +142,8 @@ class Daemon:
             services["the metrics server"] = partial(serve_metrics, config.metrics, status)
         if self._keeper:
             services["the model"] = self._keeper.run
+        if self._table:
+            services["saving the Q-table"] = self._table.run
         if self._uplink:
             services["the ground link"] = self._uplink.run
         if self._root_link:
@@ -180,8 +188,8 @@ class Daemon:
         if self._root_link:
             status["warnings"] += self._root_link.warnings(now)
         status["warnings"] += self._second_radio.warnings if self._second_radio else []
-        if self._recorder and self._recorder.problem:
-            status["warnings"].append(self._recorder.problem)
+        savers = self._recorder, self._table
+        status["warnings"] += [each.problem for each in savers if each and each.problem]
         return status
 
     def _status_if_routing(self) -> dict[str, Any] | None:

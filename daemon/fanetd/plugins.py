@@ -13,6 +13,7 @@ from msgspec import Struct
 from fanetd.core.model import ModelKind
 from fanetd.core.policies.base import Policy
 from fanetd.core.policies.formula import Formula
+from fanetd.core.policies.qtable import QTable
 from fanetd.core.protocols.base import Protocol
 from fanetd.errors import UserError
 
@@ -36,6 +37,15 @@ class Stack(Struct, frozen=True):
     protocol: type[Protocol]
     policy: type[Policy]
     policy_name: str | None
+
+    @property
+    def has_table(self) -> bool:
+        return issubclass(self.policy, QTable)
+
+    @property
+    def takes_model(self) -> bool:
+        """Whether a node can be given one, or a table in its place."""
+        return self.has_table or bool(self.model_kind)
 
     @property
     def model_kind(self) -> ModelKind | None:

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from fanetd.core.model import ModelKind
 from fanetd.errors import UserError
 from fanetd.inference.loading import load_model, model_file
+from fanetd.inference.tables import read_table, table_file
 from fanetd.plugins import PROTOCOLS, Stack, load_stack
 from fanetd_sitl.lab.peers import PEERS
 from fanetd_sitl.ns3.building import find_program
@@ -57,6 +58,8 @@ def choose_router(
         stack = load_stack(router.protocol, router.policy)
         if kind := _model_kind(stack):
             load_model(kind, router.model)
+        elif stack.has_table:
+            read_table(table_file(router.model))
         elif router.model:
             raise UserError(f"{name} runs no model")
         if router.policy == next(iter(stack.protocol.policies), None):
@@ -89,4 +92,6 @@ def plugin_sources(router: Router) -> list[bytes]:
     files = [Path(inspect.getfile(each)) for each in (stack.protocol, stack.policy)]
     if kind := _model_kind(stack):
         files.append(model_file(kind, router.model))
+    elif stack.has_table:
+        files.append(table_file(router.model))
     return [file.read_bytes() for file in files]

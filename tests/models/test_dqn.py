@@ -7,7 +7,7 @@ import torch
 from msgspec.structs import replace
 
 from fanetd.errors import UserError
-from fanetd_models.dqn import run
+from fanetd_models import runs
 from fanetd_models.dqn.learner import Learner
 from fanetd_models.dqn.memory import candidate_space
 from fanetd_models.dqn.settings import DqnSettings
@@ -51,7 +51,7 @@ def learner(**changes):
 
 
 def trained(folder, before_round=lambda: None, **changes):
-    run.train_in(folder, "fork", made := learner(**changes), before_round)
+    runs.train_in(folder, "fork", made := learner(**changes), before_round)
     return made.network(torch.eye(4)).flatten().tolist()
 
 
@@ -63,8 +63,8 @@ def test_it_learns_the_true_values(tmp_path, double):
 
 
 def test_a_run_that_was_stopped_resumes_to_the_very_same_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr(run, "_write_curves", lambda *_: None)
+    monkeypatch.setattr(runs, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(runs, "_write_curves", lambda *_: None)
     rounds = iter(range(2))
     with pytest.raises(StopIteration):
         trained(tmp_path / "a", rounds.__next__)
@@ -76,7 +76,7 @@ def test_a_run_that_was_stopped_resumes_to_the_very_same_model(tmp_path, monkeyp
 
 
 def test_a_damaged_checkpoint_is_named_and_kept(tmp_path):
-    (tmp_path / run.CHECKPOINT).write_bytes(b"PK cut short")
+    (tmp_path / runs.CHECKPOINT).write_bytes(b"PK cut short")
     with pytest.raises(UserError, match="is damaged"):
         trained(tmp_path)
-    assert (tmp_path / run.CHECKPOINT).read_bytes() == b"PK cut short"
+    assert (tmp_path / runs.CHECKPOINT).read_bytes() == b"PK cut short"

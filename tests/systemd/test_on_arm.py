@@ -5,11 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from packages import CHECKOUT, CONSTRAINTS, PIP, cached, debootstrap, run
+from packages import CHECKOUT, cached, install_for_arm, run, unpack_arm_debian
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("debootstrap", "qemu-system-aarch64", "cpio")]
 
@@ -33,20 +34,12 @@ ARCHIVE = r"""
 """
 
 
-def unpack_debian(root):
-    debootstrap(root, DEBIAN_PACKAGES, "--arch=arm64", "--download-only")
-    for package in root.glob("var/cache/apt/archives/*.deb"):
-        run("dpkg-deb", "--extract", package, root)
-    run(sys.executable, "-m", "compileall", "-q", root / "usr/lib/python3.11", check=False)
-
-
 @pytest.fixture(scope="module")
 def seen(as_root, pytestconfig, wheel, tmp_path_factory):
-    debian = cached(pytestconfig, "debian-arm64", DEBIAN_PACKAGES, unpack_debian)
+    unpack = partial(unpack_arm_debian, packages=DEBIAN_PACKAGES)
+    debian = cached(pytestconfig, "debian-arm64", DEBIAN_PACKAGES, unpack)
     ours, disk = tmp_path_factory.mktemp("ours"), tmp_path_factory.mktemp("arm") / "initrd"
-    platforms = [f"--platform=manylinux{each}_aarch64" for each in ("_2_28", "2014")]
-    for_debian = "--python-version=3.11", "--only-binary=:all:", *platforms
-    run(*PIP, "install", *for_debian, "-c", CONSTRAINTS, "--target", ours / "fanetd", wheel)
+    install_for_arm(ours / "fanetd", wheel)
     shutil.copy(Path(__file__).with_name("arm_guest.py"), ours)
     shutil.copy(FLIGHT, ours / "flight.tlog")
     (ours / "init").write_text(INIT)

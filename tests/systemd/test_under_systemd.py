@@ -111,6 +111,12 @@ def test_it_opens_a_serial_port_of_the_dialout_group(node):
     node.sh("sed -i '/^mavlink/d' /etc/fanetd/fanetd.toml; systemctl restart fanetd")
 
 
+def test_a_model_passes_its_trial_inside_the_units_sandbox(node):
+    node.sh("""sed -i '1i policy = "dqn"' /etc/fanetd/fanetd.toml; systemctl restart fanetd""")
+    wait_until(lambda: node.succeeds("fanetd status | grep '(shipped), run [1-9]'"))
+    node.sh("sed -i 1d /etc/fanetd/fanetd.toml; systemctl restart fanetd")
+
+
 def test_the_key_arrives_without_credentials_as_on_an_older_systemd(node):
     drop_ins = "/run/systemd/system/fanetd.service.d"
     node.sh(f"""

@@ -8,7 +8,7 @@ from fanetd.core.links.counters import StationCounters
 from fanetd.core.node import Node
 from fanetd.core.outputs import Output, Pin, Report, Save, Send, SetRoute
 from fanetd.core.pacing import LONGEST_INTERVAL_S
-from fanetd.host.inputs import Counted, Heard, Input, Stopped, TimerFired
+from fanetd.host.inputs import Counted, Heard, Input, SentCounted, Stopped, TimerFired
 from fanetd.host.radio import RadioSocket
 
 
@@ -57,6 +57,9 @@ class Driver:
 
     def on_counters(self, stations: list[StationCounters]) -> None:
         self.give(Counted(self._loop.time(), stations))
+
+    def on_sent(self, packets: int, size: int) -> None:
+        self.give(SentCounted(self._loop.time(), packets, size))
 
     def give(self, event: Input) -> None:
         self._take(event)

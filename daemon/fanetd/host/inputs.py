@@ -35,6 +35,12 @@ class BatteryRead(Struct, tag=4, array_like=True, gc=False):
     level: float | None
 
 
+class SentCounted(Struct, tag=5, array_like=True, gc=False):
+    now: float
+    packets: int
+    size: int
+
+
 class Ordered(Struct, tag=11, array_like=True, gc=False):
     now: float
     topic: int
@@ -76,7 +82,8 @@ class RingHeard(Struct, tag=31, array_like=True, gc=False):
 
 CourierInput = Restored | Posted | Saved | Collected
 RingInput = RingRadioChanged | RingHeard
-Input = Heard | TimerFired | Counted | Stopped | BatteryRead | Ordered | CourierInput | RingInput
+Reading = Counted | BatteryRead | SentCounted
+Input = Heard | TimerFired | Stopped | Ordered | Reading | CourierInput | RingInput
 
 
 def apply_input(node: Node, event: Input) -> list[Output]:
@@ -88,6 +95,8 @@ def apply_input(node: Node, event: Input) -> list[Output]:
         node.on_counters(event.stations, event.now)
     elif isinstance(event, BatteryRead):
         node.on_battery(event.level)
+    elif isinstance(event, SentCounted):
+        node.vitals.count_sent(event.packets, event.size, event.now)
     elif isinstance(event, Ordered):
         node.on_order(event.topic, event.to, event.payload, event.now)
     elif isinstance(event, CourierInput):

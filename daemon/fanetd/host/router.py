@@ -16,6 +16,7 @@ from fanetd.core.model import Model
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import Interface, Node
 from fanetd.core.outputs import Report
+from fanetd.core.policies.qtable import Entries, QTable
 from fanetd.core.status import describe_node
 from fanetd.errors import UserError
 from fanetd.host.driver import Driver
@@ -25,6 +26,7 @@ from fanetd.host.interface import KernelEvents, NotReady, find_interface
 from fanetd.host.kernel import INHERITED_HOSTS_LIFE_S, INHERITED_PREFIXES_LIFE_S
 from fanetd.host.observing import observer_keys
 from fanetd.host.radio import RadioSocket
+from fanetd.host.sending import poll_sent
 from fanetd.host.stations import poll_stations
 from fanetd.recorder.recorder import Recorder
 
@@ -37,8 +39,9 @@ DRAIN_S = 0.3
 class Router:
     def __init__(self, config: Config, tracker: Tracker, recorder: Recorder | None) -> None:
         self._config = config
-        self._stack = config.load_stack()
-        self.model_kind = self._stack.model_kind
+        self.stack = config.load_stack()
+        self.table: Entries = {}
+        """For a policy that learns one. It outlives the core, which a new interface replaces."""
         self._model: Model | None = None
         self._tracker = recorder.tracker if recorder else tracker
         self._recorder = recorder
@@ -111,7 +114,7 @@ class Router:
         driver = self.driver()
         node = describe_node(driver.node, now)
         return node | {
-            "policy": self._stack.policy_name,
+            "policy": self.stack.policy_name,
             "port": self._config.port,
             "mesh": str(driver.node.interface.mesh),
             "observe_only": self._config.observe_only,
@@ -148,15 +151,15 @@ class Router:
             )
             driver.on_report = self.on_report
             counters = self._config.station_counters
+            jobs = [driver.run(), poll_stations(counters, interface.name, driver.on_counters)]
+            if self.stack.policy.reads_vitals:
+                jobs.append(poll_sent(interface.name, driver.on_sent))
             try:
-                async with asyncio.TaskGroup() as tasks:
-                    driving = tasks.create_task(driver.run())
-                    polling = tasks.create_task(
-                        poll_stations(counters, interface.name, driver.on_counters)
-                    )
+                async with asyncio.TaskGroup() as group:
+                    tasks = [group.create_task(job) for job in jobs]
                     await self._look_after_host(index, interface)
-                    driving.cancel()
-                    polling.cancel()
+                    for task in tasks:
+                        task.cancel()
             finally:
                 self._driver = None
 
@@ -173,11 +176,11 @@ class Router:
         return resuming
 
     def _make_node(self, interface: Interface, resuming: bool) -> Node:
-        return Node(
+        node = Node(
             interface,
             self._keys,
-            self._stack.protocol,
-            self._stack.policy,
+            self.stack.protocol,
+            self.stack.policy,
             self._tracker,
             self._config.core_settings,
             Random(secrets.randbits(256)),
@@ -185,6 +188,9 @@ class Router:
             resuming,
             self._model,
         )
+        if isinstance(node.policy, QTable):
+            node.policy.entries = self.table
+        return node
 
     async def _look_after_host(self, index: int, interface: Interface) -> None:
         clock = asyncio.get_running_loop().time

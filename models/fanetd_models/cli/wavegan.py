@@ -45,7 +45,7 @@ def wavegan(
 
     Run it again with the same options to resume.
     """
-    from fanetd_models.dqn.run import read_checkpoint, train_in
+    from fanetd_models.runs import read_checkpoint, train_in
     from fanetd_models.wavegan.export import export
     from fanetd_models.wavegan.labels import Labels
     from fanetd_models.wavegan.training import CURVES, Trainer

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from math import nan
 from statistics import fmean
 from typing import Any
 
@@ -26,6 +27,8 @@ class Round(Struct, frozen=True):
     epsilon: float
     reward: float
     loss: float
+    trial: float
+    """What `Learner.trial` gave at the end of the round."""
 
 
 class Learner:
@@ -41,6 +44,8 @@ class Learner:
         self.env, self.settings = env, settings
         self.network = make_network()
         self.rounds: list[Round] = []
+        self.trial: Callable[[], float] = lambda: nan
+        """Scores the network on a fixed task, for when rewards vary more by luck than by skill."""
         self._target = deepcopy(self.network)
         self._optimiser = torch.optim.AdamW(
             self.network.parameters(),
@@ -76,7 +81,8 @@ class Learner:
         while self.steps < end:
             rewards.append(self._play_episode(seed=None))
         loss = fmean(self._losses or [0.0])
-        self.rounds.append(Round(self.steps, self._episodes, self.epsilon, fmean(rewards), loss))
+        totals = self.steps, self._episodes, self.epsilon
+        self.rounds.append(Round(*totals, fmean(rewards), loss, self.trial()))
 
     def _play_episode(self, seed: int | None) -> float:
         seen, _ = self.env.reset(seed=seed)

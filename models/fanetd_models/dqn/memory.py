@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Observation = dict[str, NDArray[Any]]
 
 
-def candidate_space(most: int, features: int) -> gymnasium.spaces.Dict:
+def candidate_space(most: int, features: int) -> gymnasium.Space[Any]:
     """A row of `candidates` for each action, which is allowed where `mask` is 1."""
     return gymnasium.spaces.Dict(
         candidates=gymnasium.spaces.Box(-2, 2, (most, features), np.float32),
@@ -22,7 +22,7 @@ class ReplayMemory:
     def __init__(self, size: int, most: int, features: int) -> None:
         self.added = 0
         self._size = size
-        self._columns = {
+        self._columns: dict[str, NDArray[Any]] = {
             "chosen": np.zeros((size, features), np.float16),
             "reward": np.zeros(size, np.float32),
             "next": np.zeros((size, most, features), np.float16),

@@ -13,9 +13,9 @@ from fanetd.files import make_folder, write_atomically
 from fanetd.inference.admission import admit
 from fanetd.inference.card import FORMAT, Card
 from fanetd_models.dqn.learner import Learner
-from fanetd_models.dqn.run import train_in
 from fanetd_models.dqn.settings import DqnSettings
 from fanetd_models.packaging import from_torch, package
+from fanetd_models.runs import train_in
 from fanetd_models.vertical.environment import Trips
 from fanetd_models.vertical.table import learn_table
 from fanetd_sitl.snapshots.life import Setting, live

@@ -83,7 +83,7 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
     }
     if order.router.policy:
         settings["policy"] = order.router.policy
-    if order.router.model and _stack(order).model_kind:
+    if order.router.model and _stack(order).takes_model:
         settings["model"] = str(Path(order.router.model).resolve())
     if scenario.radio.station_counters:
         settings["station_counters"] = f"/run/{COUNTERS_FILE}"

@@ -8,8 +8,10 @@ from msgspec import structs
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
 from fanetd.core.outputs import Pin, Report, Save, Send, SetRoute
+from fanetd.core.policies.qtable import Entries, QTable
 from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.inference.loading import load_model
+from fanetd.inference.tables import read_table, table_file
 from fanetd.plugins import load_stack
 from fanetd_sitl.addressing import FIRST_ADDRESS, INTERFACE, MESH, link_address
 from fanetd_sitl.routers import Router
@@ -34,6 +36,7 @@ class Host:
         self._rng = scalar_stream(trial.seed, f"node {index}")
         self._wake_at = inf
         self._tracker = tracker
+        self._table: Entries = {}
         self.on_report: Callable[[Report, float], None] | None = None
         self.on_saved: Callable[[float], None] | None = None
         self.disk = MemoryDisk()
@@ -58,6 +61,9 @@ class Host:
             resuming,
             load_model(stack.model_kind, self._router.model) if stack.model_kind else None,
         )
+        if isinstance(self.node.policy, QTable):
+            self._table = self._table or read_table(table_file(self._router.model))
+            self.node.policy.entries = self._table
         self.is_running = True
         self.disk.restore(self.node, now)
         self.act(now)

@@ -168,6 +168,8 @@ class Simulation(Trial):
     def _on_drained(self, emptied: list[int], now: float) -> None:
         for host, level in zip(self.hosts, self.batteries.levels, strict=False):
             host.node.on_battery(level)
+        for host, station in zip(self.hosts, self.medium.stations, strict=False):
+            host.node.vitals.count_sent(station.packets_offered, station.bytes_offered, now)
         for drone in emptied if self.hosts else []:
             self.hosts[drone].halt(now)
             self.next_hops[drone][:] = [NO_ROUTE] * self.scenario.nodes

@@ -71,6 +71,9 @@ class Station:
     transmit_s: float = 0.0
     data_sent: int = 0
     data_received: int = 0
+    packets_offered: int = 0
+    bytes_offered: int = 0
+    """With the packets, what the kernel counts for the interface."""
     peers: dict[int, PeerCounters] = field(default_factory=dict)
 
 
@@ -123,6 +126,8 @@ class Medium:
     def send(self, frame: Frame, now: float) -> None:
         station = self.stations[frame.sender]
         frame.queued_at = now
+        station.packets_offered += 1
+        station.bytes_offered += frame.size
         if station.frame is None:
             station.frame = frame
             self._contend(station, now)

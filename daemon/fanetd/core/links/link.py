@@ -10,6 +10,7 @@ Geometry gives the expected delivery. What the link has really done corrects tha
 
 from math import exp, inf, log
 
+from fanetd.core.links.history import History
 from fanetd.core.links.radio import RadioModel, after_retries
 from fanetd.core.motion.state import Forecast, link_expiry, separation
 
@@ -47,7 +48,7 @@ class Link:
         self.link_address = b""
         self.motion: Forecast | None = None
         self.signal_dbm: float | None = None
-        self.battery, self.queue = 1.0, 0.0
+        self.battery, self.queue, self.load = 1.0, 0.0, 0.0
         """The neighbour's own, as shares of 1, if it shares its vitals."""
         self.in_use = False
         self.heard_at = -inf
@@ -56,6 +57,7 @@ class Link:
         self.hellos_heard = 0
         """Since the link appeared. Beacons alone do not make a link usable."""
         self.missed = 0
+        self.history = History()
 
         # As of the last `locate`.
         self.distance: float | None = None
@@ -122,12 +124,16 @@ class Link:
         if returned and silence > GONE_AFTER_S:
             self._forget_bias()
             self.hello_chance = self._open_air
+            self.history.forget_beacons()
             if silence > LONGEST_SILENCE_S:
                 self.deaf = min(self.deaf, 0.5)
         else:
             self._learn_bias(self._missed_while_up if returned or gap > 32 else gap, silence)
             self.radio.exposure_s += silence
-        self._has_returned |= returned
+        self.history.hear(gap)
+        if returned:
+            self._has_returned = True
+            self.history.come_back(now)
         self.heard_at, self._number, self._interval = now, number, interval
         self.due = now + interval
         self.missed = 0

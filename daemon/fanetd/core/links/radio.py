@@ -19,6 +19,7 @@ SAMPLES_WORTH_SHARING = 4
 OPINIONS_REMEMBERED = 12
 SWARM_TRUST = 0.75
 NO_OPINION = 255
+FAINTEST_CREEP_DB = 0.001
 
 
 def after_retries(chance: float) -> float:
@@ -80,12 +81,18 @@ class RadioModel:
         self.penalty = Handicap(1.6, 14)
         self.cuts_per_s = PRIOR_CUTS_PER_S
         self.exposure_s = 0.0
+        self.faintest_dbm = -70.0
+        """The weakest signal lately heard, which stands in for the radio's sensitivity."""
         self._cuts = 0.0
         self._remembered_s = 0.0
 
     def count_cut(self) -> None:
         """A link fell silent although nothing predicted it."""
         self._cuts += 1
+
+    def hear_signal(self, dbm: float | None) -> None:
+        if dbm is not None:
+            self.faintest_dbm = min(dbm, self.faintest_dbm + FAINTEST_CREEP_DB)
 
     def refit(self, now: float) -> None:
         self.curve.refit(now)

@@ -161,6 +161,8 @@ class LinkTable:
             self._counters[link.address] = station
             link.signal_dbm = station.signal_dbm
             sent, failed = station.sent - last.sent, station.failed - last.failed
+            link.history.count(station.signal_dbm, sent, station.retries - last.retries)
+            self._radio.hear_signal(station.signal_dbm)
             if sent > failed >= 0:
                 link.prove_alive()
             elif sent > 0 and failed > 0:

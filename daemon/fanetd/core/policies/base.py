@@ -25,6 +25,8 @@ class Candidates(Struct, gc=False):
     destinations: tuple[int, ...]
     path_cost: Matrix
     """The link's cost plus what the neighbour announced; infinite where the hop is unsafe."""
+    offered: Matrix
+    """What the neighbour announced."""
     hops: NDArray[np.uint8]
     """From the neighbour to the destination."""
     current: NDArray[np.bool_]
@@ -38,10 +40,18 @@ class Policy(ABC):
     controller_model_kind: ClassVar[ModelKind | None] = None
     """If set, the protocol's controller has a model of this kind."""
     reads_vitals: ClassVar[bool] = False
-    """Whether nodes tell each other their battery and queue."""
+    """Whether nodes tell each other their battery, queue and load."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
+
+    def reprice(self, candidates: Candidates) -> Matrix | None:
+        """A better `path_cost`, if it knows one. That is then scored, and announced."""
+        return None
+
+    def on_commit(self, candidates: Candidates | None, now: float) -> None:
+        """The routes have been chosen from these. A policy learns here, and not while scoring."""
+        return
 
     @abstractmethod
     def score(self, candidates: Candidates) -> Matrix:

@@ -28,6 +28,8 @@ class Protocol(ABC):
     """Nodes ignore hellos of a protocol with another name."""
     policies: ClassVar[dict[str, str]] = {
         "formula": "fanetd.core.policies.formula:Formula",
+        "qtable": "fanetd.core.policies.qtable:QTable",
+        "dqn": "fanetd.core.policies.dqn:Dqn",
     }
     """Its policies by name, the default first. None at all, if it chooses for itself."""
     policy_base: ClassVar[type] = Policy

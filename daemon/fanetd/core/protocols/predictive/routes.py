@@ -21,6 +21,7 @@ from fanetd.core.protocols.predictive.safety import Rivals, Safety
 
 GOOD_DELIVERY = 0.88
 NO_ROUTE = -0.11
+LEAST_HOP_COST, DEAREST_REPRICED = 0.002, 8.0
 
 # Tables, because in arrays this small it is the number of numpy calls that takes the time.
 _CODE_LIMITS = COST_OF_CODE[:NONE]
@@ -89,12 +90,17 @@ class Routes:
         places = bytes([roster.places[link.address] for link in links])
         link_costs = [link.cost for link in links]
         unsafe = self._safety.unsafe(offers, self.own_place)
-        cost = COST_OF_CODE.take(offers[COST])
-        cost += np.array(link_costs)[:, None]
+        offered = COST_OF_CODE.take(offers[COST])
+        cost = offered + np.array(link_costs)[:, None]
         cost[unsafe] = np.inf
         place_of_row = np.frombuffer(places, np.uint8)
         current = place_of_row[:, None] == self.table[PATH]
-        candidates = Candidates(links, roster.addresses, cost, offers[HOPS], current, now)
+        candidates = Candidates(links, roster.addresses, cost, offered, offers[HOPS], current, now)
+        if (repriced := self._policy.reprice(candidates)) is not None:
+            # Whatever a policy says, a path must stay dearer than its tail, and not be lost.
+            least = offered + LEAST_HOP_COST
+            repriced = np.maximum(np.minimum(repriced, DEAREST_REPRICED), least)
+            np.copyto(cost, repriced, where=repriced + cost < np.inf)
         # Whatever a policy returns, an unsafe hop must lose to a safe one.
         scores = np.fmin(self._policy.score(candidates), _WORST_SCORE)
         scores[unsafe] = np.inf
@@ -136,6 +142,7 @@ class Routes:
     def commit(self, plan: Plan) -> list[tuple[int, int | None]]:
         """Adopt a plan, and return each destination whose next hop changes, with that hop."""
         table, addresses = plan.table, self.roster.addresses
+        self._policy.on_commit(plan.candidates, plan.time)
         self._own_number = (self._own_number + 1) % 256
         table[:PATH, self.own_place] = 0, 0, self._own_number
         self._safety.note_announcement(table, plan.time)
