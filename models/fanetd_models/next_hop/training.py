@@ -16,9 +16,9 @@ from fanetd_models.runs import DQN_CURVES, train_in
 from fanetd_sitl.scenarios.load import load_scenario
 
 SETTINGS = DqnSettings(
-    steps=1_000_000,
-    steps_per_round=25_000,
-    memory=1_000_000,
+    steps=900_000,
+    steps_per_round=20_000,
+    memory=600_000,
     batch=512,
     learn_every=32,
     target_every=200,
@@ -26,7 +26,7 @@ SETTINGS = DqnSettings(
     anneal=True,
     weight_decay=0.03,
     gamma=1.0,
-    epsilon_decay=0.99997,
+    epsilon_decay=0.9997,
     epsilon_floor=0.3,
     double=True,
     loss="cross-entropy",

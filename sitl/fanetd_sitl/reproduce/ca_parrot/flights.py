@@ -52,7 +52,7 @@ FULL = Size(
     classifier_flights=100,
 )
 REDUCED = Size(
-    comparison={"rural": Batch(8, 72), "suburban": Batch(3, 32), "urban": Batch(6, 52)},
+    comparison={"rural": Batch(16, 72), "suburban": Batch(3, 32), "urban": Batch(6, 52)},
     sweep=Batch(3, 36),
     swept=["rural"],
     splits_stream=True,

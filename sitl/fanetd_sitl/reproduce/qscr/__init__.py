@@ -28,7 +28,7 @@ class Size(Struct, frozen=True):
     variants_battery_j: float
 
 
-REDUCED = Size(3, (10, 20, 50), SHIPPED_SIDE_M, 200, 25, 400)
+REDUCED = Size(5, (10, 20, 50), SHIPPED_SIDE_M, 200, 25, 400)
 FULL = Size(10, (10, 20, 50, 100), PAPER_SIDE_M, 2000, 1500, 2000)
 
 VARIANTS: dict[str, tuple[str, float, dict[str, Any]]] = {
