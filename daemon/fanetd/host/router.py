@@ -17,6 +17,7 @@ from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import Interface, Node
 from fanetd.core.outputs import Report
 from fanetd.core.policies.qtable import Entries, QTable
+from fanetd.core.services.vitals import Vitals
 from fanetd.core.status import describe_node
 from fanetd.errors import UserError
 from fanetd.host.driver import Driver
@@ -152,7 +153,7 @@ class Router:
             driver.on_report = self.on_report
             counters = self._config.station_counters
             jobs = [driver.run(), poll_stations(counters, interface.name, driver.on_counters)]
-            if self.stack.policy.reads_vitals:
+            if driver.node.find_service(Vitals):
                 jobs.append(poll_sent(interface.name, driver.on_sent))
             try:
                 async with asyncio.TaskGroup() as group:
