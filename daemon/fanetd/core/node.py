@@ -166,8 +166,8 @@ class Node:
         for _ in range(LAST_WORDS_REPEATED):
             self._send({FAREWELL: b""}, None, now)
 
-    def on_battery(self, level: float | None) -> None:
-        self.vitals.battery = 1.0 if level is None else level
+    def on_battery(self, level: float | None, now: float) -> None:
+        self.vitals.note_battery(level, now)
 
     def on_order(self, topic: int, to: int | None, payload: bytes, now: float) -> None:
         """A controller beside this ground node has an order for one node, or for all."""

@@ -94,7 +94,7 @@ def apply_input(node: Node, event: Input) -> list[Output]:
     elif isinstance(event, Counted):
         node.on_counters(event.stations, event.now)
     elif isinstance(event, BatteryRead):
-        node.on_battery(event.level)
+        node.on_battery(event.level, event.now)
     elif isinstance(event, SentCounted):
         node.vitals.count_sent(event.packets, event.size, event.now)
     elif isinstance(event, Ordered):

@@ -167,7 +167,7 @@ class Simulation(Trial):
 
     def _on_drained(self, emptied: list[int], now: float) -> None:
         for host, level in zip(self.hosts, self.batteries.levels, strict=False):
-            host.node.on_battery(level)
+            host.node.on_battery(level, now)
         for host, station in zip(self.hosts, self.medium.stations, strict=False):
             host.node.vitals.count_sent(station.packets_offered, station.bytes_offered, now)
         for drone in emptied if self.hosts else []:

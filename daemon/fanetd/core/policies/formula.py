@@ -10,15 +10,17 @@ from fanetd.core.policies.base import Candidates, Matrix, Policy
 LOYALTY_SHARE = 0.25
 LOYALTY_COST = 0.003
 _BY_HOPS = LOYALTY_SHARE * TRANSMISSION_COST * np.arange(1, 257) - LOYALTY_COST
-# A node with a low battery asks more for relaying, so it is spared where another way is as good.
-# The toll is small, since late in a flight every battery is low.
-LOW_BATTERY, EMPTY_TOLL = 0.5, 0.05
+# A node that is running out asks more for relaying, so it is spared where there is another way.
+# It goes by time and not by charge, or late in every flight all paths would be cut short.
+TOLL_S, SPARED_WITHIN_S, DEAREST_TOLL = 5.0, 300.0, 0.3
 
 
 class Formula(Policy):
     def reprice(self, candidates: Candidates) -> Matrix | None:
-        lack = 1 - self.node.vitals.battery / LOW_BATTERY
-        return candidates.path_cost + EMPTY_TOLL * lack**2 if lack > 0 else None
+        left = self.node.vitals.seconds_left(candidates.now)
+        if left >= SPARED_WITHIN_S:
+            return None
+        return candidates.path_cost + min(DEAREST_TOLL, TOLL_S / left - TOLL_S / SPARED_WITHIN_S)
 
     def score(self, candidates: Candidates) -> Matrix:
         cost = candidates.path_cost

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import exp, inf
 from typing import TYPE_CHECKING
 
 from fanetd.core.budget import unicast_airtime
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FULL_QUEUE_PACKETS = 32
 STEPS = 100
 REPEAT_EVERY = 6
+DRAIN_MEMORY_S = 10.0
 
 
 class Vitals(Service):
@@ -31,6 +32,25 @@ class Vitals(Service):
         """The share of time that what it sends would take at the robust rate, with no retries."""
         self._told = b""
         self._counted = 0, 0, -inf
+        self._read_at: float | None = None
+        self._drain_per_s = 0.0
+
+    def note_battery(self, level: float | None, now: float) -> None:
+        if level is not None and self._read_at is not None:
+            self._drain_per_s = self._drain(now) + (self.battery - level) / DRAIN_MEMORY_S
+        else:
+            self._drain_per_s = 0.0
+        self.battery, self._read_at = (1.0, None) if level is None else (level, now)
+
+    def seconds_left(self, now: float) -> float:
+        """At the latest rate of drain. A gauge that stays at 0 is not believed for long."""
+        drain = self._drain(now)
+        return max(self.battery, 1 / STEPS) / drain if drain > 0 else inf
+
+    def _drain(self, now: float) -> float:
+        if self._read_at is None:
+            return 0.0
+        return self._drain_per_s * exp((self._read_at - now) / DRAIN_MEMORY_S)
 
     def count_sent(self, packets: int, size: int, now: float) -> None:
         """Takes the interface's totals."""

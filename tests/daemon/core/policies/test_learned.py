@@ -41,7 +41,7 @@ def path(wires, source, sink):
 def test_a_model_steers_by_a_neighbours_battery(tired, relay):
     model = Model(lambda rows: 0.1 * (1 + 5 * column(rows, "hops")) + 1 - column(rows, "battery"))
     nodes = [make_node(index, policy=Dqn, model=model) for index in range(4)]
-    nodes[tired].on_battery(0.2)
+    nodes[tired].on_battery(0.2, 0)
     assert path(Wires(*nodes, hears=diamond).run(10), 0, 3) == [0, relay, 3]
 
 
@@ -102,9 +102,15 @@ def test_the_table_learns_that_a_kind_of_link_is_about_to_die():
 
 @pytest.mark.parametrize("policy", [Formula, qtable.QTable, Dqn])
 @pytest.mark.parametrize(("tired", "relay"), [(1, 2), (2, 1)])
-def test_a_relay_with_a_low_battery_is_spared_unless_it_is_the_only_way(policy, tired, relay):
+def test_a_relay_that_is_running_out_is_spared_unless_it_is_the_only_way(policy, tired, relay):
     wires = Wires(*(make_node(index, policy=policy) for index in range(4)), hears=diamond).run(5)
-    wires.nodes[tired].on_battery(0.2)
-    assert path(wires.run(5), 0, 3) == [0, relay, 3]
+
+    def drain_for(seconds):
+        for _ in range(seconds):
+            wires.run(1).nodes[tired].on_battery(0.6 - wires.now / 100, wires.now)
+
+    drain_for(10)
+    assert path(wires, 0, 3) == [0, relay, 3]
     wires.hears = lambda a, b: diamond(a, b) and relay not in (a, b)
-    assert path(wires.run(15), 0, 3) == [0, tired, 3]
+    drain_for(15)
+    assert path(wires, 0, 3) == [0, tired, 3]

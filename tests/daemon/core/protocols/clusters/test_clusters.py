@@ -18,7 +18,7 @@ def drone(index, name="qscr", battery=1.0, place=None, clusters=BY_ENERGY, **mor
     node = make_node(
         index, protocol=load_stack(name).protocol, clusters=clusters, assumed_range_m=150, **more
     )
-    node.on_battery(battery)
+    node.on_battery(battery, 0)
     if place:
         node.tracker.stand_at((6.4e6, *place))
     return node
@@ -74,9 +74,9 @@ def test_a_leader_appoints_one_gateway_for_each_adjacent_cluster():
 @pytest.mark.parametrize(("name", "leader"), [("qscr", 1), ("icra", 0)])
 def test_only_qscr_hands_the_lead_on_and_only_for_a_clear_gain(name, leader):
     wires = huddle([0.9, 0.8, 0.5], name).run(5)
-    wires.nodes[0].on_battery(0.77)
+    wires.nodes[0].on_battery(0.77, 0)
     assert leaders(wires.run(6)) == [0, 0, 0]
-    wires.nodes[0].on_battery(0.7)
+    wires.nodes[0].on_battery(0.7, 0)
     wires.changes.clear()
     assert leaders(wires.run(6)) == [leader] * 3
     assert wires.changes == []  # no route was withdrawn meanwhile
