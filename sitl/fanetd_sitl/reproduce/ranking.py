@@ -52,9 +52,9 @@ MEASURES = (
 
 def reproduce(study: Study) -> None:
     routers = [*PROTOCOLS, *(NS3_ROUTERS if study.has_ns3() else ())]
-    seeds = study.seeds(reduced=3, full=20)
+    seeds = study.seeds(reduced=5, full=20)
     rows = [["Scenario", "Router", *(measure.title for measure in MEASURES)]]
-    leads, panels = [["Scenario", "Measure", "Best rival", "Lead (95% interval)", "First?"]], []
+    leads, panels = [["Scenario", "Measure", "Best rival", "Lead (95% interval)", "`predictive` is first"]], []
     for name in SCENARIOS:
         scenario = load_scenario(name)
         flown = study.fly(f"{name} flights", {each: (scenario, each) for each in routers}, seeds)
@@ -91,7 +91,8 @@ def lead(flown: Flights, measure: Measure) -> list[str]:
     rival = next(router for router in _means(flown, measure) if router != DEFAULT_PROTOCOL)
     pairs = zip(flown[DEFAULT_PROTOCOL], flown[rival], strict=True)
     gap = estimate((measure.of(ours) or 0) - (measure.of(theirs) or 0) for ours, theirs in pairs)
-    return [measure.title, f"`{rival}`", format(gap, f"+{measure.spec}"), gap.is_above(0)]
+    verdict = "tied" if gap == Estimate(0, 0) else gap.is_above(0)
+    return [measure.title, f"`{rival}`", format(gap, f"+{measure.spec}"), verdict]
 
 
 def _means(flown: Flights, measure: Measure) -> dict[str, float]:
