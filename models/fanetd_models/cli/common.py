@@ -26,6 +26,8 @@ seeds_option = click.option(
 def fly_against_formula(
     router: Router, scenarios: str, seeds: int, seconds: float | None
 ) -> list[Score]:
+    if not seeds:
+        return []
     names = list(dict.fromkeys(name.strip() for name in scenarios.split(",")))
     with counting() as show:
         return against_formula(router, names, seeds, seconds, lambda *done: show("flights", *done))
