@@ -47,15 +47,8 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
             ahead = after_retries(link.attempt_chance(link.outbound_bias, handicap, further))
         else:
             spread = own.spread + link.motion.spread * (1 + now - link.heard_at)
-            unsure = spread * POSITION_DOUBT + radio.curve.reach_error
             inside = radio.curve.reach / handicap - link.distance
-            if inside < SURELY_INSIDE * (unsure + (WANDER_M_S + abs(link.opening)) * look_ahead):
-                # Retries do not help beyond a hard edge: what counts is being inside it.
-                if inside < 2 * unsure:
-                    present = after_retries(shift(radio.curve.top, exp(link.bias)))
-                age, soon = now - link.heard_at, min(look_ahead, IN_USE_FOR_S)
-                ahead = present * _share_inside(link.opening, inside, unsure, age, look_ahead)
-                present *= _share_inside(link.opening, inside, unsure, age, soon)
+            present, ahead = _near_hard_edge(link, present, inside, spread, look_ahead, now)
 
     trust = 1.0
     for doubt in (link.blocked, link.deaf, link.choked):
@@ -73,6 +66,22 @@ def price(link: Link, own: Forecast | None, look_ahead: float, now: float) -> No
     link.cost = cut_risk + TRANSMISSION_COST * link.attempts + faintness - log(delivery)
     if ahead < present:
         link.cost += EDGE_COST * (present - ahead)
+
+
+def _near_hard_edge(
+    link: Link, delivery: float, inside: float, spread: float, look_ahead: float, now: float
+) -> tuple[float, float]:
+    """Delivery now and ahead. Retries do not help beyond the edge: what counts is being inside."""
+    curve, opening, age = link.radio.curve, link.opening, now - link.heard_at
+    unsure = spread * POSITION_DOUBT + curve.reach_error
+    if inside >= SURELY_INSIDE * (unsure + (WANDER_M_S + abs(opening)) * look_ahead):
+        return delivery, delivery
+    if inside < 2 * unsure:
+        delivery = after_retries(shift(curve.top, exp(link.bias)))
+    return (
+        delivery * _share_inside(opening, inside, unsure, age, min(look_ahead, IN_USE_FOR_S)),
+        delivery * _share_inside(opening, inside, unsure, age, look_ahead),
+    )
 
 
 def _share_inside(
