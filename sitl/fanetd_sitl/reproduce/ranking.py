@@ -54,10 +54,8 @@ def reproduce(study: Study) -> None:
     routers = [*PROTOCOLS, *(NS3_ROUTERS if study.has_ns3() else ())]
     seeds = study.seeds(reduced=5, full=20)
     rows = [["Scenario", "Router", *(measure.title for measure in MEASURES)]]
-    leads, panels = (
-        [["Scenario", "Measure", "Best rival", "Lead (95% interval)", "`predictive` is first"]],
-        [],
-    )
+    leads = [["Scenario", "Measure", "Best rival", "Lead (95% interval)", "`predictive` is first"]]
+    panels = []
     for name in SCENARIOS:
         scenario = load_scenario(name)
         flown = study.fly(f"{name} flights", {each: (scenario, each) for each in routers}, seeds)
