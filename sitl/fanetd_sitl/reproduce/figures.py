@@ -54,7 +54,8 @@ def _draw_panel(axes: Axes, panel: Panel, names: list[str]) -> None:
         style = names.index(name)
         if has_bars:
             lefts = [at - 0.4 + width * (place + 0.5) for at in known]
-            axes.bar(lefts, means, width, yerr=margins, color=f"C{style}", label=name)
+            hatch = "///" if style >= 10 else None  # there are ten colours
+            axes.bar(lefts, means, width, yerr=margins, color=f"C{style}", hatch=hatch, label=name)
         else:
             x, look = [panel.x[at] for at in known], f"C{style % 10}{MARKERS[style % 10]}-"
             axes.errorbar(x, means, margins, fmt=look, markersize=4, capsize=2, label=name)
