@@ -8,8 +8,9 @@ demo: .venv/lab
 	@tools/install-programs ip
 	$(BIN)/fanetd lab rural --seconds 120
 
+# Three workers on two cores, since most of the time is spent waiting for real-time flights.
 test: .venv/dev programs
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 3
 
 lint: .venv/dev
 	$(BIN)/ruff check .

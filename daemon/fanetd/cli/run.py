@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from fanetd.config import load_config
-
 
 def _parse_position(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
     try:
@@ -52,11 +50,13 @@ def run(config: Path | None, **flags: Any) -> None:
 
     SIGUSR2 stops it for a restart and keeps the routes. SIGHUP reloads the key file.
     """
-    settings = load_config(config, flags)
     # Signals wait for their handlers, or an early stop would leave the last process's routes.
     signal.pthread_sigmask(
         signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGINT, signal.SIGUSR2, signal.SIGHUP}
     )
+    from fanetd.config import load_config
+
+    settings = load_config(config, flags)
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("fanetd").setLevel(logging.INFO)
     from fanetd.daemon import Daemon
