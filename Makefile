@@ -8,7 +8,7 @@ demo: .venv/lab
 	@tools/install-programs ip
 	$(BIN)/fanetd lab rural --seconds 120
 
-# Three workers on two cores, since most of the time is spent waiting for real-time flights.
+# Three workers on two cores, since a test that flies in real time mostly waits.
 test: .venv/dev programs
 	$(BIN)/pytest --numprocesses 3
 
@@ -19,10 +19,10 @@ lint: .venv/dev
 
 # About 45 minutes. The container and Arm tests need root.
 soak: .venv/dev programs
-	FANETD_SOAK=1 $(BIN)/pytest --numprocesses 2 -rP tests/soak
+	FANETD_SOAK=1 $(BIN)/pytest --numprocesses 2 -rP -m slow tests/soak
 	FANETD_FUZZ=1000000 $(BIN)/pytest --numprocesses 2 -k fuzz
 	@tools/install-programs debootstrap systemd-nspawn qemu-system-aarch64 qemu-aarch64-static cpio
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --ignore tests/soak
 
 # About two hours on two cores. TABLES="ns3 scale" measures only those.
 bench: .venv/lab

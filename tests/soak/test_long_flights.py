@@ -1,4 +1,4 @@
-"""Flights with random kills, restarts and resets. CI flies short ones; `make soak` long ones."""
+"""Flights with random kills, restarts and resets. They are short unless FANETD_SOAK is set."""
 
 import gc
 import os
@@ -12,6 +12,8 @@ import pytest
 
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.sim.simulation import Simulation
+
+pytestmark = pytest.mark.slow
 
 IS_SOAK = bool(os.environ.get("FANETD_SOAK"))
 SIMULATED_S, REAL_S = (86_400, 1200) if IS_SOAK else (1200, 25)
