@@ -8,7 +8,7 @@ import numpy as np
 
 from fanetd.core.model import Rows
 from fanetd.inference.card import METADATA_KEY, Card
-from fanetd.inference.identity import model_id as model_id
+from fanetd.inference.identity import model_id
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import msgspec
 from fanetd.core.policies.features import NEXT_HOP
 from fanetd.files import write_atomically
 from fanetd.inference.admission import admit
+from fanetd.inference.identity import model_id
 from fanetd.inference.refusal import Refused
-from fanetd.inference.runtime import model_id
 from fanetd_models.cli import common
 from fanetd_models.next_hop import checking
 from fanetd_models.next_hop.exporting import read_source, to_int8
