@@ -182,15 +182,16 @@ class Daemon:
         status["autopilot"] = self._telemetry.describe(now) if self._endpoint else None
         status["model"] = self._keeper and self._keeper.describe()
         status["broker"] = self._uplink and self._uplink.describe()
-        status["warnings"] += self._keeper.warnings() if self._keeper else []
-        status["warnings"] += self._office.warnings() if self._office else []
-        status["warnings"] += self._failures.values()
-        if self._root_link:
-            status["warnings"] += self._root_link.warnings(now)
-        status["warnings"] += self._second_radio.warnings if self._second_radio else []
-        savers = self._recorder, self._table
-        status["warnings"] += [each.problem for each in savers if each and each.problem]
+        status["warnings"] += self._warnings()
         return status
+
+    def _warnings(self) -> list[str]:
+        parts = (
+            *(self._keeper, self._table, self._recorder),
+            *(self._office, self._root_link, self._second_radio),
+        )
+        warnings = [text for part in parts if part for text in part.warnings()]
+        return [*warnings, *self._failures.values()]
 
     def _status_if_routing(self) -> dict[str, Any] | None:
         try:

@@ -42,7 +42,8 @@ class RootLink:
 
             await Connection(self._settings).keep(self._talk)
 
-    def warnings(self, now: float) -> list[str]:
+    def warnings(self) -> list[str]:
+        now = asyncio.get_running_loop().time()
         if not self._root() or (self._trunk and self._trunk.is_up(now)):
             return []
         if not self._settings:

@@ -42,7 +42,7 @@ class SecondRadio:
             config.routing.ring.interface,
             config.routing.ring.antenna_port,
         )
-        self.warnings: list[str] = []
+        self._warnings: list[str] = []
 
     async def run(self) -> None:
         """However it ends, the ring's routes go: nobody would withdraw them if a link broke."""
@@ -53,13 +53,16 @@ class SecondRadio:
                 else:
                     await asyncio.sleep(LOOK_EVERY_S / 4)
 
+    def warnings(self) -> list[str]:
+        return self._warnings
+
     async def _find(self, netlink: AsyncIPRoute) -> tuple[Driver, int, bytes] | None:
         try:
             link = await find_link(netlink, self._name)
         except NotReady as reason:
-            if self.warnings != (warnings := [f"the ring has no radio: {reason}"]):
+            if self._warnings != (warnings := [f"the ring has no radio: {reason}"]):
                 log.warning("%s", *warnings)
-            self.warnings = warnings
+            self._warnings = warnings
             return None
         driver = self._router.driver_if_any()
         return (driver, link["index"], link_address_of(link)) if driver else None
@@ -97,7 +100,7 @@ class SecondRadio:
 
     async def _repair(self, netlink: AsyncIPRoute, footprint: Footprint) -> None:
         await footprint.repair(netlink, inf)
-        self.warnings = footprint.warnings()
+        self._warnings = footprint.warnings()
         try:
             await self._rule(netlink, "add")
         except NetlinkError as error:

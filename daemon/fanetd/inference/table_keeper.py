@@ -19,7 +19,7 @@ class TableKeeper:
     def __init__(self, configured: str | None, state_folder: Path | None) -> None:
         self.entries = read_table(table_file(configured))
         """The policy learns in this same dictionary."""
-        self.problem: str | None = None
+        self._problem: str | None = None
         # What was learned on top of one table must not stand in for the next that is configured.
         start = model_id(encode_table(self.entries, {}))
         name = f"qtable-{start}.json" if configured else TABLE_NAME
@@ -33,11 +33,14 @@ class TableKeeper:
             await asyncio.sleep(SAVE_EVERY_S)
             await asyncio.to_thread(self.save)
 
+    def warnings(self) -> list[str]:
+        return [self._problem] if self._problem else []
+
     def save(self) -> None:
         try:
             if self._path:
                 write_atomically(self._path, encode_table(self.entries.copy(), {}))
-            self.problem = None
+            self._problem = None
         except UserError as error:
             self._note(f"a restart would lose what the Q-table has learned: {error}")
 
@@ -52,6 +55,6 @@ class TableKeeper:
             self._note(f"{error}. It is kept as {aside.name}, and learning starts again")
 
     def _note(self, problem: str) -> None:
-        if problem != self.problem:
+        if problem != self._problem:
             log.warning("%s", problem)
-        self.problem = problem
+        self._problem = problem

@@ -48,7 +48,7 @@ class Recorder:
     def __init__(self, state_folder: Path, megabytes: float, tracker: Tracker) -> None:
         self.tracker = _NotingTracker(tracker)
         """The one to give to the core."""
-        self.problem: str | None = None
+        self._problem: str | None = None
         self._disk = Disk(state_folder / FOLDER_NAME, int(megabytes * 1e6))
         self._segment_bytes = megabytes * 1e6 / SEGMENTS
         self._keys: list[bytes] = []
@@ -83,6 +83,9 @@ class Recorder:
             self._flush()
         return outputs
 
+    def warnings(self) -> list[str]:
+        return [self._problem] if self._problem else []
+
     def close(self) -> None:
         self._flush()
         self._disk.close()
@@ -95,7 +98,7 @@ class Recorder:
         elif not self._sealer or node is not self._node or self._written > self._segment_bytes:
             self._begin_segment(node, now)
         else:
-            self.problem = None
+            self._problem = None
 
     def _begin_segment(self, node: Node, now: float) -> None:
         self._node = node
@@ -108,9 +111,9 @@ class Recorder:
 
     def _give_up(self, reason: str, now: float) -> None:
         problem = f"the flight is not being recorded: {reason}"
-        if problem != self.problem:
+        if problem != self._problem:
             log.warning("%s", problem)
-        self.problem, self._sealer, self._flush_at = problem, None, now + RETRY_S
+        self._problem, self._sealer, self._flush_at = problem, None, now + RETRY_S
 
     def _flush(self) -> None:
         steps, self._steps = self._steps, []

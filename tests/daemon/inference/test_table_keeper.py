@@ -38,7 +38,7 @@ def test_an_unreadable_table_is_kept_aside_if_saved_and_refused_if_configured(tm
     with pytest.raises(UserError, match="is not a Q-table"):
         TableKeeper(str(tmp_path / "qtable.json"), None)
     keeper = TableKeeper(None, tmp_path)
-    assert "kept as qtable.unread" in keeper.problem and keeper.entries
+    assert "kept as qtable.unread" in keeper.warnings()[0] and keeper.entries
     keeper.save()
     assert (tmp_path / "qtable.unread").read_text() == content
 
@@ -46,7 +46,7 @@ def test_an_unreadable_table_is_kept_aside_if_saved_and_refused_if_configured(tm
 def test_a_disk_that_cannot_be_written_is_a_warning(tmp_path):
     keeper = TableKeeper(None, tmp_path / "gone")
     keeper.save()
-    assert "cannot write" in keeper.problem
+    assert "cannot write" in keeper.warnings()[0]
 
 
 @pytest.mark.needs("ip")

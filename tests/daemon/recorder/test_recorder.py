@@ -188,5 +188,5 @@ def test_a_core_that_cannot_be_saved_routes_on(tmp_path):
     flight.nodes[0].policy.session = lambda: None
     flight.fly(5)
     assert flight.nodes[0].routes
-    assert "cannot be saved" in flight.recorder.problem
+    assert "cannot be saved" in flight.recorder.warnings()[0]
     assert flight.land() == []
