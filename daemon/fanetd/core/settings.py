@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from fanetd.core.protocols.clusters.settings import Clusters
+from fanetd.core.protocols.clusters.settings import ClusterSettings
 from fanetd.core.protocols.geographic.settings import GeographicSettings
 from fanetd.core.protocols.parrot.settings import ParrotSettings
 from fanetd.core.protocols.vertical.settings import VerticalSettings
@@ -29,7 +29,7 @@ class Routing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     ring: RingSettings | None = None
     geographic: GeographicSettings = GeographicSettings()
     parrot: ParrotSettings = ParrotSettings()
-    clusters: Clusters = Clusters()
+    clusters: ClusterSettings = ClusterSettings()
     vertical: VerticalSettings = VerticalSettings()
 
     def __post_init__(self) -> None:

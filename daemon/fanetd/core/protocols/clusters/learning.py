@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable
 from math import inf, log
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -16,6 +16,7 @@ from msgspec import Meta, Struct
 from fanetd.core.controllers.base import Controller, Setup
 from fanetd.core.protocols.clusters.measures import Factors
 from fanetd.core.protocols.clusters.reports import EPOCHS, Report, pack_weights, unpack_report
+from fanetd.core.protocols.common.q_learning import store, updated
 from fanetd.core.settings import Routing
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.core.wire.sections import BadFrame
@@ -24,13 +25,18 @@ BINS = 11
 FIRST_ORDER_S = 3.0  # the tree and the first clusters form meanwhile
 MAX_STATES = 4096
 REMEMBERED_EPOCHS = 30
+FIRST_VALUES = {0: 1.0}  # of the actions in a new state; the others start at 0
+VERSION = 1
 
 Reports = dict[int, Report]
 Value = Annotated[float, Meta(ge=-1e3, le=1e3)]
 
 
-class Saved(Struct, forbid_unknown_fields=True):
-    version: Literal[1]
+class Versioned(Struct):
+    version: Annotated[int, Meta(ge=1)]
+
+
+class Saved(Versioned, forbid_unknown_fields=True):
     controller: str
     updates: Annotated[int, Meta(ge=0)]
     q: Annotated[dict[str, dict[int, Value]], Meta(max_length=MAX_STATES)]
@@ -44,7 +50,7 @@ def entropy(values: Iterable[float]) -> float:
 
 class WeightLearner(Controller):
     actions: ClassVar[tuple[Factors, ...]]
-    """The first is the equal weights, which start with a value of 1; all others start at 0."""
+    """The first is the equal weights."""
     exploration: ClassVar[float]
 
     @classmethod
@@ -94,12 +100,14 @@ class WeightLearner(Controller):
         self.deadline = now + self.settings.clusters.epoch_s
 
     def save(self) -> bytes:
-        return msgspec.json.encode(Saved(1, self.name, self.updates, self.q))
+        return msgspec.json.encode(Saved(VERSION, self.name, self.updates, self.q))
 
     def restore(self, saved: bytes) -> None:
         try:
+            if (version := msgspec.json.decode(saved, type=Versioned).version) > VERSION:
+                raise ValueError(f"it has version {version}, and this fanetd reads {VERSION}")
             stored = msgspec.json.decode(saved, type=Saved)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError(str(error)) from None
         actions = {action for row in stored.q.values() for action in row}
         if stored.controller != self.name or not actions <= set(range(len(self.actions))):
@@ -115,17 +123,15 @@ class WeightLearner(Controller):
         if self._state is not None:
             reward, (alpha, gamma) = self.reward(reports, now), self.rates(reports)
             future = max(self._values(state))
-            row = self.q.pop(self._state, {0: 1.0})
-            old = row.get(self.action, 0.0)
-            self.q[self._state] = row | {self.action: old + alpha * (reward + gamma * future - old)}
-            if len(self.q) > MAX_STATES:
-                del self.q[next(iter(self.q))]
+            row = self.q.get(self._state, FIRST_VALUES)
+            value = updated(row.get(self.action, 0.0), reward + gamma * future, alpha)
+            store(self.q, self._state, row | {self.action: value}, MAX_STATES)
             self.updates += 1
             self._last = {"reward": reward, "alpha": alpha, "gamma": gamma}
         self._state, self.action = state, self._choose(self._values(state))
 
     def _values(self, state: str) -> list[float]:
-        row = self.q.get(state, {0: 1.0})
+        row = self.q.get(state, FIRST_VALUES)
         return [row.get(action, 0.0) for action in range(len(self.actions))]
 
     def _choose(self, values: list[float]) -> int:

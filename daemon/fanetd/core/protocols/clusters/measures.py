@@ -1,12 +1,17 @@
 """The five factors of merit, and the hello interval. Numbers are the QSCR paper's equations."""
 
 from collections.abc import Sequence
-from math import exp, hypot
+from math import exp
 from statistics import fmean
 from typing import NamedTuple
 
 from fanetd.core.motion.state import Forecast, link_expiry, separation
-from fanetd.core.protocols.clusters.settings import LONGEST_HELLO_S, SHORTEST_HELLO_S, Clusters
+from fanetd.core.protocols.clusters.settings import (
+    LONGEST_HELLO_S,
+    SHORTEST_HELLO_S,
+    ClusterSettings,
+)
+from fanetd.core.protocols.common.surroundings import speed
 
 STILL_M_S = 0.5
 LONGEST_LINK_S = 60.0
@@ -26,10 +31,6 @@ class Factors(NamedTuple):
         return sum([factor * weight for factor, weight in zip(self, weights, strict=True)])
 
 
-def speed(motion: Forecast | None) -> float:
-    return hypot(motion.vx, motion.vy, motion.vz) if motion else 0.0
-
-
 def similarity(a: Forecast | None, b: Forecast | None) -> float:
     """(3): the cosine between two velocities. Two still nodes agree; one unknown gives 0."""
     if not (a and b):
@@ -43,9 +44,9 @@ def similarity(a: Forecast | None, b: Forecast | None) -> float:
 
 def link_time(a: Forecast | None, b: Forecast | None, reach: float | None, now: float) -> float:
     """(22), capped. A link that cannot be predicted is taken to last."""
-    return (
-        min(LONGEST_LINK_S, link_expiry(a, b, reach, now)) if a and b and reach else LONGEST_LINK_S
-    )
+    if not (a and b and reach):
+        return LONGEST_LINK_S
+    return min(LONGEST_LINK_S, link_expiry(a, b, reach, now))
 
 
 def factors(
@@ -72,7 +73,7 @@ def factors(
     )
 
 
-def first_interval(leader_speed: float, settings: Clusters) -> float:
+def first_interval(leader_speed: float, settings: ClusterSettings) -> float:
     """(9)"""
     slowest, fastest = settings.speeds
     pace = (leader_speed - slowest) / (fastest - slowest) if fastest > slowest else 0.0

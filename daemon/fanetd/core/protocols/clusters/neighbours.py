@@ -10,6 +10,7 @@ from fanetd.core.links.link import Link
 from fanetd.core.motion.state import Forecast
 from fanetd.core.protocols.clusters.measures import link_time
 from fanetd.core.protocols.clusters.messages import Advert, Standing
+from fanetd.core.protocols.common.surroundings import is_two_way, known_range_m
 
 if TYPE_CHECKING:
     from fanetd.core.node import Node
@@ -42,9 +43,7 @@ class Neighbours(dict[int, Neighbour]):
 
     @property
     def reach(self) -> float | None:
-        """The radio's range, as configured or learned so far."""
-        curve = self._node.radio.curve
-        return curve.reach if curve.known else None
+        return known_range_m(self._node)
 
     def link_time(self, neighbour: Neighbour, now: float) -> float:
         return link_time(self._node.links.own_motion, neighbour.link.motion, self.reach, now)
@@ -52,7 +51,7 @@ class Neighbours(dict[int, Neighbour]):
     def expires_at(self, neighbour: Neighbour, now: float) -> float:
         """One missed hello is enough if the neighbour should by now be out of range."""
         link, interval_s = neighbour.link, neighbour.advert.interval_s
-        if link.due == inf or link.deaf > 0.5:
+        if not is_two_way(link):
             return -inf
         expiry = link.heard_at + EXPIRY_INTERVALS * interval_s
         if link.missed:

@@ -22,6 +22,8 @@ from fanetd.core.protocols.clusters.messages import (
     unpack_standing,
 )
 from fanetd.core.protocols.clusters.neighbours import Neighbour, Neighbours
+from fanetd.core.protocols.common.routes import replace_routes
+from fanetd.core.protocols.common.surroundings import is_two_way
 from fanetd.core.services.locations import Locations
 from fanetd.core.wire.sections import BadFrame
 
@@ -112,7 +114,7 @@ class Clustered(Protocol):
 
     def on_hello(self, link: Link, payload: bytes, now: float) -> None:
         advert, known = unpack_advert(payload, now), self.neighbours.get(link.address)
-        if link.deaf > 0.5:
+        if not is_two_way(link):
             return
         self.neighbours[link.address] = Neighbour(link, advert, advert.standing)
         if not known or known.standing.leader != advert.standing.leader:
@@ -227,5 +229,4 @@ class Clustered(Protocol):
             if address not in hops and (ways := exits.towards(motion.position_at(now))):
                 hops[address] = ways[0][1]
         self.dead_ends = len(known.keys() - hops.keys())
-        for address in [*self.node.routes.keys() - hops.keys(), *hops]:
-            self.node.set_route(address, hops.get(address))
+        replace_routes(self.node, hops)

@@ -14,6 +14,7 @@ from fanetd.core.protocols.clusters import measures
 from fanetd.core.protocols.clusters.learning import BINS, Reports, WeightLearner, entropy
 from fanetd.core.protocols.clusters.measures import Factors
 from fanetd.core.protocols.clusters.weighted import Weighted
+from fanetd.core.protocols.common.surroundings import speed
 
 if TYPE_CHECKING:
     from fanetd.core.node import Node
@@ -102,7 +103,7 @@ class Qscr(Weighted):
         if self.leader:
             self.interval_s = self.leader.advert.interval_s
         elif self._has_led and not had_led:
-            self.interval_s = measures.first_interval(measures.speed(own), self.settings)
+            self.interval_s = measures.first_interval(speed(own), self.settings)
             self._similarity = None
         if self._has_led and (members := self.members()):
             similarity = fmean([measures.similarity(own, each.link.motion) for each in members])

@@ -12,7 +12,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Speed = Annotated[float, Meta(ge=0, le=300)]
 
 
-class Clusters(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class ClusterSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     hello_s: Annotated[float, Meta(ge=SHORTEST_HELLO_S, le=LONGEST_HELLO_S)] = 1.0
     epoch_s: Annotated[float, Meta(ge=2, le=600)] = 10.0
     speeds: tuple[Speed, Speed] = (0.0, 30.0)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fanetd.core.motion.state import separation
-from fanetd.core.protocols.clusters.measures import speed
 from fanetd.core.protocols.clusters.protocol import Clustered
+from fanetd.core.protocols.common.surroundings import speed
 
 if TYPE_CHECKING:
     from fanetd.core.node import Node

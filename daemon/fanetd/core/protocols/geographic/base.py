@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from fanetd.core.links.link import Link
 from fanetd.core.motion.state import Vector
+from fanetd.core.protocols.common.routes import replace_routes
+from fanetd.core.protocols.common.surroundings import known_range_m
 from fanetd.core.protocols.packets import PacketProtocol
 from fanetd.core.services.locations import Locations
 
@@ -71,9 +73,8 @@ class Geographic(PacketProtocol):
 
     @property
     def range_m(self) -> float:
-        curve = self.node.radio.curve
-        learned = curve.reach if curve.known else max(UNLEARNED_RANGE_M, 1.2 * curve.furthest)
-        return self.settings.range_m or learned
+        known = self.settings.range_m or known_range_m(self.node)
+        return known or max(UNLEARNED_RANGE_M, 1.2 * self.node.radio.curve.furthest)
 
     def look_around(self, now: float) -> None:
         self.here = self.own_place(now)
@@ -108,8 +109,7 @@ class Geographic(PacketProtocol):
         for destination in self.destinations(now):
             if destination not in routes and (closer := self.closer(self.target(destination, now))):
                 routes[destination] = self.choose_route(destination, closer, now)
-        for destination in self.node.routes.keys() | routes.keys():
-            self.node.set_route(destination, routes.get(destination))
+        replace_routes(self.node, routes)
 
     def next_carrier(self, depot: int, willing: Collection[Link], now: float) -> Link | None:
         self.look_around(now)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, ClassVar
 from fanetd.core.links.link import Link
 from fanetd.core.motion.state import link_expiry
 from fanetd.core.protocols.base import Protocol
+from fanetd.core.protocols.common.surroundings import is_two_way, known_range_m
 from fanetd.core.protocols.parrot import metrics
 from fanetd.core.protocols.parrot.chirps import (
     FIRST_TTL,
@@ -69,7 +70,7 @@ class Parrot(Protocol):
 
     def on_message(self, link: Link, payload: bytes, now: float) -> None:
         said, chirps = unpack_chirps(payload, now)
-        if not _is_two_way(link):
+        if not is_two_way(link):
             return
         neighbour = self._hear(link, said, now)
         for chirp in chirps:
@@ -81,7 +82,7 @@ class Parrot(Protocol):
                 self._pass_on(chirp, link, now)
 
     def on_link_change(self, link: Link, now: float) -> None:
-        if link.address in self._neighbours and not _is_two_way(link):
+        if link.address in self._neighbours and not is_two_way(link):
             del self._neighbours[link.address]
             for destination in self.table.entries:
                 self._drop(destination, link, now)
@@ -140,8 +141,7 @@ class Parrot(Protocol):
 
     def _reach(self) -> float:
         """r_TX + r_b. With no range yet, no link is expected to end."""
-        curve = self.node.radio.curve
-        radio_range = self._settings.range_m or (curve.reach if curve.known else inf)
+        radio_range = self._settings.range_m or known_range_m(self.node) or inf
         return radio_range + self.table.prototype.range_budget_m
 
     def _predict(self, neighbour: Neighbour, now: float) -> None:
@@ -187,7 +187,3 @@ class Parrot(Protocol):
             self.deadline = min(self.deadline, best.neighbour.leaves_at)
         else:
             self._route_ends.pop(destination, None)
-
-
-def _is_two_way(link: Link) -> bool:
-    return link.due < inf and link.deaf <= 0.5

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fanetd.core.links.link import Link
+from fanetd.core.protocols.common.q_learning import updated
 from fanetd.core.protocols.parrot import metrics
 from fanetd.core.protocols.parrot.chirps import Chirp, Sender, is_newer
 from fanetd.core.protocols.parrot.settings import Prototype
@@ -94,4 +95,4 @@ class QTable:
         prototype, neighbour = self.prototype, entry.neighbour
         expiry_s = max(0.0, neighbour.leaves_at - now)
         gamma = metrics.discount(prototype, expiry_s, self._horizon_s, neighbour.said.cohesion)
-        return entry.q + prototype.learning_rate * (gamma * entry.value - entry.q)
+        return updated(entry.q, gamma * entry.value, prototype.learning_rate)

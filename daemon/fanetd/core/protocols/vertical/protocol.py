@@ -7,11 +7,13 @@ an assigned next hop that has gone, since a standby hop may be assigned to send 
 from __future__ import annotations
 
 from ipaddress import IPv4Address
-from math import hypot, inf
+from math import inf
 from typing import TYPE_CHECKING, ClassVar
 
 from fanetd.core.links.link import Link
 from fanetd.core.protocols.base import Protocol, Role
+from fanetd.core.protocols.common.routes import replace_routes
+from fanetd.core.protocols.common.surroundings import speed
 from fanetd.core.protocols.vertical.controller import VerticalController
 from fanetd.core.protocols.vertical.messages import (
     EPOCHS,
@@ -67,8 +69,7 @@ class Vertical(Protocol):
     def hello(self, room: int, now: float) -> bytes:
         if self.deadline == inf:
             self.deadline = now + self.node.rng.uniform(0, EPOCH_S)
-        motion = self.node.links.own_motion
-        self._plane.observe(hypot(motion.vx, motion.vy, motion.vz) if motion else 0.0, now)
+        self._plane.observe(speed(self.node.links.own_motion), now)
         self._standby.forget_all_but(self.node.links.live)
         self._route(now)
         return self._standby.announce(room)
@@ -113,14 +114,12 @@ class Vertical(Protocol):
         if now - self._assigned_at > ASSIGNMENT_LIFE_S:
             self._assignment, self._assigned, self.role = None, {}, None
         self._standby.choose(list(links.values()), now)
-        routes: dict[int, Link | None] = dict.fromkeys(node.routes)
-        routes.update(self._standby.next_hops)
+        routes: dict[int, Link | None] = {**self._standby.next_hops}
         for destination, next_hop in self._assigned.items():
             routes[destination] = links.get(next_hop) or links.get(destination)
         if (ground := node.tree.root) and not routes.get(ground):
             routes[ground] = node.tree.parent(now)
-        for destination, link in routes.items():
-            node.set_route(destination, link)
+        replace_routes(node, routes)
 
     def describe(self, now: float) -> dict[str, str]:
         lines: dict[str, str] = {"Plane": PLANES[self._plane.plane]}

@@ -5,13 +5,13 @@ from pytest import approx
 
 from cores import Wires, address, in_a_line, make_node
 from fanetd.core.motion.state import Fix
-from fanetd.core.protocols.clusters.settings import Clusters
+from fanetd.core.protocols.clusters.settings import ClusterSettings
 from fanetd.core.status import describe_node, explain_route
 from fanetd.plugins import load_stack
 from fanetd.recorder.snapshot import freeze, thaw
 
 PROTOCOLS = ["qscr", "icra", "wca"]
-BY_ENERGY = Clusters(epoch_s=2, fixed_weights=(1, 0, 0, 0, 0))
+BY_ENERGY = ClusterSettings(epoch_s=2, fixed_weights=(1, 0, 0, 0, 0))
 
 
 def drone(index, name="qscr", battery=1.0, place=None, clusters=BY_ENERGY, **more):
@@ -131,7 +131,7 @@ def test_the_leader_sets_the_hello_interval_and_shortens_it_as_its_members_turn_
 
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_with_no_ground_node_every_node_reaches_every_other_across_clusters(name):
-    wires = line([1.0] * 7, name, clusters=Clusters()).run(6)
+    wires = line([1.0] * 7, name, clusters=ClusterSettings()).run(6)
     assert len(set(leaders(wires))) > 1
     for source, sink in [(0, 6), (6, 0), (1, 4), (5, 2)]:
         assert len(path(wires, source, sink)) == abs(source - sink) + 1
@@ -155,7 +155,7 @@ def test_without_positions_a_cluster_still_routes_within_itself():
 
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_a_recorded_node_can_say_why_it_chose_a_next_hop(name):
-    wires = line([1.0] * 7, name, clusters=Clusters())
+    wires = line([1.0] * 7, name, clusters=ClusterSettings())
     node = thaw(freeze(wires.nodes[2], []), wires.nodes[2].tracker, [], [])
     why = explain_route(node, address(6), wires.now)
     best, other = why["candidates"]

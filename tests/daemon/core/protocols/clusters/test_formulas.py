@@ -12,7 +12,7 @@ from fanetd.core.protocols.clusters import icra, measures, qscr, wca
 from fanetd.core.protocols.clusters.learning import entropy
 from fanetd.core.protocols.clusters.measures import Factors
 from fanetd.core.protocols.clusters.reports import Report
-from fanetd.core.protocols.clusters.settings import Clusters
+from fanetd.core.protocols.clusters.settings import ClusterSettings
 from fanetd.core.settings import Routing
 
 
@@ -61,7 +61,8 @@ def test_link_time_is_capped_and_defined_at_equal_velocity(other, seconds):
     [(30, (30, 50), 1), (40, (30, 50), 0.60653), (90, (30, 50), 0.36788), (40, (40, 40), 1)],
 )
 def test_a_faster_leader_starts_with_a_shorter_interval(speed, speeds, seconds):
-    assert measures.first_interval(speed, Clusters(speeds=speeds)) == approx(seconds, 1e-4)  # (9)
+    settings = ClusterSettings(speeds=speeds)
+    assert measures.first_interval(speed, settings) == approx(seconds, 1e-4)  # (9)
 
 
 @pytest.mark.parametrize(
@@ -146,4 +147,4 @@ def test_wca_weight():
 @pytest.mark.parametrize("wrong", [{"speeds": (9, 3)}, {"fixed_weights": (0.5, 0.5, 0.5, 0, 0)}])
 def test_a_wrong_setting_is_refused_by_name(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
-        Clusters(**wrong)
+        ClusterSettings(**wrong)

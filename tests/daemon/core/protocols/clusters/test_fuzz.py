@@ -11,7 +11,7 @@ from fanetd.core.policies.formula import Formula
 from fanetd.core.protocols.clusters.measures import Factors
 from fanetd.core.protocols.clusters.messages import Advert, Border, Standing, unpack_advert
 from fanetd.core.protocols.clusters.reports import Report, pack_weights, unpack_weights
-from fanetd.core.protocols.clusters.settings import Clusters
+from fanetd.core.protocols.clusters.settings import ClusterSettings
 from fanetd.core.settings import Routing
 from fanetd.core.wire.sections import HELLO, MESSAGE, MOTION, BadFrame, unpack_sections
 from fanetd.plugins import load_stack
@@ -23,7 +23,7 @@ WEIGHTS = pack_weights(7, Factors(0.6, 0.1, 0.1, 0.1, 0.1))
 
 
 def line(name):
-    protocol, clusters = load_stack(name).protocol, Clusters(epoch_s=2)
+    protocol, clusters = load_stack(name).protocol, ClusterSettings(epoch_s=2)
     nodes = [make_node(at, protocol=protocol, clusters=clusters, ground=at == 0) for at in range(6)]
     for index, node in enumerate(nodes):
         node.tracker.stand_at((6.4e6, 100.0 * index, 0.0))

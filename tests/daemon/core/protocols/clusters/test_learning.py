@@ -77,11 +77,11 @@ def test_a_table_is_restored_only_by_the_controller_that_saved_it():
     assert (successor.q, successor.updates) == (learner.q, 4)
     with pytest.raises(ValueError, match="not a table of icra"):
         start(IcraLearner).restore(saved)
-    for damaged in (
-        saved[:-1],
-        saved.replace(b'"version":1', b'"version":2'),
-        saved.replace(b'{"0":', b'{"16":'),
+    for damaged, cause in (
+        (saved[:-1], "truncated"),
+        (b'{"version": 2, "rows": []}', "version 2, and this fanetd reads 1"),
+        (saved.replace(b'{"0":', b'{"16":'), "not a table of qscr"),
     ):
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match=cause):
             successor.restore(damaged)
         assert successor.q == learner.q

@@ -9,6 +9,7 @@ from filterpy.common import Q_discrete_white_noise
 from filterpy.kalman import KalmanFilter
 from pytest import approx
 
+from fanetd.core.protocols.common.q_learning import store, updated
 from fanetd.core.protocols.geographic import perimeter, qgeo
 from fanetd.core.protocols.geographic.q_proposed import formulas
 from fanetd.core.protocols.geographic.q_proposed.kalman import Track
@@ -17,7 +18,14 @@ from fanetd.core.protocols.geographic.q_proposed.neighbour import Neighbour
 
 def test_the_update():
     # 2 + 0.3 (0.8 + 0.7 x 4 - 2)
-    assert formulas.updated(2, 0.8 + formulas.DISCOUNT * 4) == approx(2.48)
+    assert updated(2, 0.8 + formulas.DISCOUNT * 4, formulas.LEARNING_RATE) == approx(2.48)
+
+
+def test_a_full_table_drops_the_entry_that_has_gone_longest_without_an_update():
+    table = {}
+    for value, key in enumerate("abac"):
+        store(table, key, value, most=2)
+    assert table == {"a": 2, "c": 3}
 
 
 @pytest.mark.parametrize(("metres", "state"), [(0, 0), (65, 0), (67, 1), (1273, 19), (9000, 19)])

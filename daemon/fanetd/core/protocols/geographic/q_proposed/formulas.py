@@ -23,11 +23,6 @@ def _share(value: float) -> float:
     return max(0.0, min(1.0, value))
 
 
-def updated(q: float, target: float) -> float:
-    """(1), where `target` is the reward and the discounted future."""
-    return q + LEARNING_RATE * (target - q)
-
-
 def distance_bin(distance_m: float, range_m: float) -> int:
     """The state of (2)."""
     return min(BINS - 1, int(BINS * distance_m / (RANGES_BINNED * range_m)))

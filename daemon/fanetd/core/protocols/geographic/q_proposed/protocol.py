@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from fanetd.core.links.link import Link
 from fanetd.core.motion.state import Vector
+from fanetd.core.protocols.common.q_learning import store, updated
 from fanetd.core.protocols.geographic.base import Geographic, Progress
 from fanetd.core.protocols.geographic.q_proposed import formulas
 from fanetd.core.protocols.geographic.q_proposed.formulas import LEAST_REWARD, MOST_REWARD
@@ -162,6 +163,5 @@ class QProposed(Geographic):
 
     def _learn(self, destination: int, state: int, link: Link, target: float) -> None:
         q, entry = self.q[destination], (state, link.address)
-        q[entry] = formulas.updated(q.pop(entry, 0.0), target)
-        if len(q) > MOST_ENTRIES:
-            del q[next(iter(q))]  # the one that has gone longest without an update
+        value = updated(q.get(entry, 0.0), target, formulas.LEARNING_RATE)  # (1)
+        store(q, entry, value, MOST_ENTRIES)
