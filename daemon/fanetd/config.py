@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
+from fanetd.config_file import read_config_file
 from fanetd.core.motion.place import Place
 from fanetd.core.services.courier.settings import CourierSettings
 from fanetd.core.settings import Routing
 from fanetd.errors import UserError
-from fanetd.files import read_toml, validate
+from fanetd.files import validate
 from fanetd.ground.settings import Host, Mqtt, Port
 from fanetd.host.control import RUNTIME_FOLDER
 from fanetd.plugins import Stack, load_stack
@@ -89,10 +90,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 def load_config(path: Path | None, flags: dict[str, Any]) -> Config:
-    values = read_toml(path) if path else {}
-    for key in _PATH_KEYS:
-        if path and isinstance(values.get(key), str):
-            values[key] = str(path.parent / values[key])
+    values = read_config_file(path, _PATH_KEYS) if path else {}
     flags = {key: value for key, value in flags.items() if value is not None}
     wants_courier = flags.pop("courier", False)
     validate(_PLACEHOLDERS | flags, Config, "the command line")

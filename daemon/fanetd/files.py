@@ -1,6 +1,7 @@
 """Reads the small text files that users write, and writes files that survive a power cut."""
 
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from fanetd.errors import UserError
 T = TypeVar("T")
 
 MAX_TOML_BYTES = 1 << 20
+# tomllib's memory grows with the square of a dotted key's length.
+_ENDLESS_KEY = re.compile(r"(?:\.[^.,\n]++){100}")
 
 
 class TooLarge(UserError):
@@ -38,9 +41,12 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_TOML_BYTES)
+    if _ENDLESS_KEY.search(text):
+        raise UserError(f"{path} is nested too deeply")
     try:
-        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(text)
+    except ValueError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise UserError(f"{path} is nested too deeply") from None
@@ -51,8 +57,17 @@ def validate(values: dict[str, Any], schema: type[T], source: object) -> T:
     try:
         return msgspec.convert(values, schema)
     except msgspec.ValidationError as error:
-        message = str(error).replace("`$.", "`").replace("Object contains unknown field", "no key")
-        raise UserError(f"{source}: {message}") from None
+        raise UserError(f"{source}: {_reword(str(error), schema)}") from None
+
+
+def _reword(message: str, schema: type) -> str:
+    message = message.replace("`$.", "`").replace("Object contains unknown field", "no key")
+    message = re.sub(r"Expected `str` matching regex .* - at", "not a valid value - at", message)
+    # In TOML, a line added at the end of a file falls into its last table.
+    misplaced = re.match(r"no key `(\w+)` - at", message)
+    if misplaced and misplaced[1] in getattr(schema, "__struct_fields__", ()):
+        return f"{message}; it belongs above the first [table]"
+    return message
 
 
 def make_folder(path: Path) -> None:

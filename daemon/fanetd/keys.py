@@ -6,6 +6,7 @@ A key file is lines of `LABEL HEX`. A label ends in the version of its format.
 import hashlib
 import logging
 import os
+import re
 import secrets
 import stat
 from collections.abc import Callable
@@ -30,7 +31,14 @@ MAX_KEYS = 8
 ROTATED_FILE = "rotated.key"
 NODE_FILE = "node.key"
 
+_ANY_LABEL = re.compile(r"fanetd-[a-z-]+-\d+")
+_KEY_DIGITS = re.compile(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}")
+
 KeyFile = dict[str, list[bytes]]
+
+
+class LaterFormat(UserError):
+    """The file is sound, so it must be neither used nor replaced."""
 
 
 def new_key() -> bytes:
@@ -67,15 +75,17 @@ def read_ground_secret(path: Path) -> bytes:
 
 def read_key_file(path: Path) -> KeyFile:
     content: KeyFile = {label: [] for label in LABELS}
-    for line in filter(str.strip, read_text(path, 4096).splitlines()):
-        try:
-            label, digits = line.split()
-            key = bytes.fromhex(digits)
-        except ValueError:
-            label, key = "", b""
-        if label not in content or len(key) != KEY_BYTES:
-            raise UserError(f"{path} is not a swarm key: make one with `fanetd keygen`")
-        content[label].append(key)
+    for number, line in enumerate(read_text(path, 4096).splitlines(), start=1):
+        if not (words := line.split()):
+            continue
+        if words[0] not in content and _ANY_LABEL.fullmatch(words[0]):
+            raise LaterFormat(f"{path} holds a {words[0]}, which takes a later fanetd")
+        if words[0] not in content or not _KEY_DIGITS.fullmatch(" ".join(words[1:])):
+            raise UserError(
+                f"{path} is not a swarm key: line {number} is not as `fanetd keygen` writes it, "
+                f"a label and {2 * KEY_BYTES} hex digits"
+            )
+        content[words[0]].append(bytes.fromhex(words[1]))
     if len(ring_of(content)) > MAX_KEYS:
         raise UserError(f"{path} holds more than the limit of {MAX_KEYS} swarm keys")
     _check_private(path)
@@ -137,6 +147,7 @@ class Keyring:
         self._key_file = key_file
         self._state_dir = state_dir
         self._origin = b""
+        self._of_later_format: set[str] = set()
         self.reload()
 
     def reload(self) -> None:
@@ -177,11 +188,13 @@ class Keyring:
                 return read_key_file(self._state_dir / name)
         except (UserError, OSError) as error:
             log.warning("ignoring a stored key: %s", error)
+            if isinstance(error, LaterFormat):
+                self._of_later_format.add(name)
         return {}
 
     def _save(self, name: str, content: KeyFile) -> bool:
         try:
-            if self._state_dir:
+            if self._state_dir and name not in self._of_later_format:
                 write_key_file(self._state_dir / name, content, replace=True)
                 return True
         except UserError as error:

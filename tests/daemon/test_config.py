@@ -26,7 +26,10 @@ def load(tmp_path, text, *flags):
         ("intreface = 'x'", "no key `intreface`"),
         ("port = 70000", "`port`"),
         ("port = '6737'", "`port`"),
-        ("version = 2", "`version`"),
+        ("novelty = 1\nversion = 2", "`version` 2, and this fanetd reads version 1"),
+        ("[routing]\nmavlink = 'tcp:127.0.0.1:1'", "it belongs above the first [table]"),
+        pytest.param("port = " + "9" * 5000, "not valid TOML", id="endless number"),
+        pytest.param("a." * 100_000 + "a = 1", "nested too deeply", id="endless key"),
         ("mesh = '10.77.0.1/24'", "`mesh`"),
         ("position = [91, 0, 0]", "`position[0]`"),
         ("position = [nan, 0, 0]", "`position[0]`"),
@@ -35,7 +38,7 @@ def load(tmp_path, text, *flags):
         ("recorder_mb = -1", "`recorder_mb`"),
         ("state_dir = 5", "`state_dir`"),
         ('state_dir = "a\\u0000"', "`state_dir`"),
-        ("[metrics]\nhost = ''", "`metrics.host`"),
+        ("[metrics]\nhost = ''", "not a valid value - at `metrics.host`"),
         ("[routing]\nlook_ahead = 1", "no key `look_ahead`"),
         ("[routing]\nlook_ahead_s = 11", "`routing.look_ahead_s`"),
         ("[routing]\naccept = ['10.0.0.1/8']", "`accept`"),
@@ -64,6 +67,13 @@ def test_a_wrong_flag_is_not_blamed_on_the_file(tmp_path):
 def test_paths_in_a_file_are_relative_to_it_and_those_in_flags_are_not(tmp_path):
     assert load(tmp_path, BASE).key_file == str(tmp_path / "swarm.key")
     assert load(tmp_path, BASE, "--key-file=other.key").key_file == "other.key"
+
+
+def test_a_plugins_file_and_a_home_folder_are_found_too(tmp_path):
+    lines = 'protocol = "mine.py:Mine"\npolicy = "package.module:Mine"\nstate_dir = "~/state"'
+    config = load(tmp_path, BASE + lines)
+    assert (config.protocol, config.policy) == (f"{tmp_path}/mine.py:Mine", "package.module:Mine")
+    assert config.state_folder == Path.home() / "state"
 
 
 def test_under_systemd_state_and_the_socket_go_to_its_two_folders(tmp_path, monkeypatch):

@@ -48,12 +48,18 @@ def test_a_systemd_credential_is_accepted(key_file):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "x", "fanetd-swarm-key-1 00", f"fanetd-swarm-key-2 {NEW.hex()}"]
+    ("text", "cause"),
+    [
+        ("", "is not a swarm key"),
+        ("x", "line 1 is not"),
+        (f"fanetd-swarm-key-1 {NEW.hex()}\n\nfanetd-next-key-1 00", "line 3 is not"),
+        (f"fanetd-swarm-key-2 {NEW.hex()}", "fanetd-swarm-key-2, which takes a later fanetd"),
+    ],
 )
-def test_a_bad_file_leaves_the_old_keys_in_use(key_file, text):
+def test_a_bad_file_leaves_the_old_keys_in_use(key_file, text, cause):
     ring, before = Keyring(key_file, None), read_keys(key_file)
     key_file.write_text(text)
-    with pytest.raises(UserError, match="is not a swarm key"):
+    with pytest.raises(UserError, match=cause):
         ring.reload()
     assert ring.keys == before
 
@@ -79,6 +85,17 @@ def test_a_damaged_or_missing_state_folder_does_not_stop_a_node(key_file, tmp_pa
     ring.use([NEW], survives_reboot=False)
     ring.reload()
     assert ring.keys == [NEW]
+
+
+def test_stored_keys_of_a_later_format_are_left_as_they_are(key_file, tmp_path):
+    later = f"fanetd-node-secret-2 {NEW.hex()}"
+    for name in (keys.NODE_FILE, keys.ROTATED_FILE):
+        (tmp_path / name).write_text(later)
+    ring = Keyring(key_file, tmp_path)
+    assert ring.node_secret() != NEW and not ring.store([NEW])
+    assert {(tmp_path / name).read_text() for name in (keys.NODE_FILE, keys.ROTATED_FILE)} == {
+        later
+    }
 
 
 def test_keygen_keeps_the_ground_key_out_of_the_swarm_key(tmp_path):

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from fanetd.config_file import read_config_file
 from fanetd.core.settings import Routing
 from fanetd.errors import UserError
-from fanetd.files import read_toml, validate
+from fanetd.files import validate
 from fanetd.ground.settings import Broker, Host, Port
 
 STATE_FOLDER = Path("/var/lib/fanetd-ground")
@@ -59,10 +60,7 @@ def is_loopback(host: str) -> bool:
 
 
 def load_ground_config(path: Path | None, flags: dict[str, Any]) -> GroundConfig:
-    values = read_toml(path) if path else {}
-    for key in _PATH_KEYS:
-        if path and isinstance(values.get(key), str):
-            values[key] = str(path.parent / values[key])
+    values = read_config_file(path, _PATH_KEYS) if path else {}
     for key, value in flags.items():
         if isinstance(value, dict) and isinstance(values.get(key), dict):
             values[key] |= value

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from fanetd import keys
+from fanetd.config_file import anchor_plugin
 from fanetd.ground.desks import controllers_of
 from fanetd.ground.logic.orders import ground_public_key
 from fanetd.host.control import RUNTIME_FOLDER
@@ -79,10 +80,10 @@ def _settings(order: Order, node: int) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "interface": INTERFACE,
         "key_file": str(KEY_FILE),
-        "protocol": order.router.protocol,
+        "protocol": anchor_plugin(order.router.protocol, Path.cwd()),
     }
     if order.router.policy:
-        settings["policy"] = order.router.policy
+        settings["policy"] = anchor_plugin(order.router.policy, Path.cwd())
     if order.router.model and _stack(order).takes_model:
         settings["model"] = str(Path(order.router.model).resolve())
     if scenario.radio.station_counters:
