@@ -35,7 +35,8 @@ class Trial(ABC):
         self.flows = [Flow(index, *ends) for index, ends in enumerate(self.world.flows)]
         self._replay = Replay(self.world) if record else None
         self.recording = self._replay.recording if self._replay else None
-        self.end = scenario.seconds + LATE_S + SETTLING_S + TICK_S
+        self.seconds = scenario.seconds
+        """The scenario's, unless the flight is cut short."""
         self._period = 1 / scenario.traffic.packets_per_s
         self.scorer = Scorer(
             scenario.scored_from_s, self._period, scenario.carried_for_s, scenario.nodes
@@ -60,6 +61,16 @@ class Trial(ABC):
         phases = scalar_stream(seed, "traffic")
         for flow in self.flows:
             self.agenda.at(phases.uniform(0, self._period), self._generate, flow)
+
+    @property
+    def end(self) -> float:
+        """When the last packet has been scored."""
+        return self.seconds + LATE_S + SETTLING_S + TICK_S
+
+    def cut_short(self, seconds: float) -> None:
+        """Unlike a flight that was planned this short, it keeps its whole warm-up."""
+        self.seconds = seconds
+        self.agenda.at(seconds, self._read_meters, None)
 
     @abstractmethod
     def _originate(self, packet: Packet, now: float) -> None:
@@ -130,7 +141,7 @@ class Trial(ABC):
             self._delivered_in_lifetime = self.scorer.delivered_so_far
 
     def _generate(self, flow: Flow, now: float) -> None:
-        if now < self.scenario.seconds - self._carried_for_s:
+        if now < self.seconds - self._carried_for_s:
             packet = Packet(flow, now, self.snapshot.bounds[flow.index], [flow.source])
             self.scorer.in_flight.append(packet)
             self._originate(packet, now)
@@ -164,7 +175,7 @@ class Trial(ABC):
         control_s, transmissions, hops, broken_hops, radio_j, flight_j = (
             last - first for first, last in zip(*self._meters, strict=True)
         )
-        node_seconds = scenario.nodes * (scenario.seconds - scenario.scored_from_s)
+        node_seconds = scenario.nodes * (self.seconds - scenario.scored_from_s)
         role_changes = self._role_changes
         if self._replay and self._carried_for_s:
             self._replay.finish(scorer, self.flows)
@@ -173,7 +184,7 @@ class Trial(ABC):
             scenario=scenario.name,
             router=router,
             seed=self.seed,
-            seconds=scenario.seconds,
+            seconds=self.seconds,
             nodes=scenario.nodes,
             pdr=total.delivered / max(1, total.generated),
             bound=total.deliverable / max(1, total.generated),

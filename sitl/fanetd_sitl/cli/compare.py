@@ -8,11 +8,9 @@ from fanetd.errors import UserError
 from fanetd_sitl.cli import common
 from fanetd_sitl.compare.comparison import run_jobs
 from fanetd_sitl.compare.jobs import Job
-from fanetd_sitl.compare.summary import summarise
-from fanetd_sitl.reports import comparison as report
 from fanetd_sitl.routers import choose_router
 from fanetd_sitl.scenarios.load import load_scenario
-from fanetd_sitl.scoring.result import Engine
+from fanetd_sitl.scoring.result import Engine, Result
 
 MAX_FLIGHTS = 100_000
 DEFAULT_ROUTERS = {"sim": "predictive,oracle", "lab": "predictive,babeld"}
@@ -81,6 +79,14 @@ def compare(
         results = run_jobs(
             flights, out, jobs, scheduler, lambda done: show("flights", done, len(flights))
         )
+    _present(results, out, as_json)
+
+
+def _present(results: list[Result], out: Path, as_json: bool) -> None:
+    # scipy and matplotlib take a second to import: too long for --help, or for a refusal.
+    from fanetd_sitl.compare.summary import summarise
+    from fanetd_sitl.reports import comparison as report
+
     summaries = summarise(results)
     page = report.write_comparison(out, summaries, results)
     if as_json:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fanetd.errors import UserError
-from fanetd_sitl.lab.launch import INSIDE_MODULE, lab_environment
+from fanetd_sitl.lab.environment import INSIDE_MODULE, lab_environment
 from fanetd_sitl.lab.network import node_folder, on_node
 
 

@@ -25,7 +25,6 @@ from fanetd_sitl.lab.routing import mean_costs, start_routers
 from fanetd_sitl.lab.second_radio import SecondRadios
 from fanetd_sitl.lab.traffic import CarriedTraffic, TestTraffic
 from fanetd_sitl.scenarios.routing import routing_for
-from fanetd_sitl.scenarios.schema import Scenario
 from fanetd_sitl.scoring.labels import Labels
 from fanetd_sitl.scoring.scorer import Packet
 from fanetd_sitl.trial import Trial
@@ -36,14 +35,6 @@ from fanetd_sitl.world.world import Snapshot
 LATE_S = 0.02
 MOST_LATE_SHARE = 0.02
 TICKS_PER_REPORT = 5
-
-
-class _CutShort(Scenario):
-    """Unlike a flight that was planned short, it has had its whole warm-up."""
-
-    @property
-    def scored_from_s(self) -> float:
-        return self.warm_up_s
 
 
 class LabFlight(Trial):
@@ -108,15 +99,11 @@ class LabFlight(Trial):
 
     def land_early(self) -> None:
         """End the flight now, or once a second of it has been scored."""
-        planned = self.scenario
-        seconds = round(max(self.clock() + TICK_S, planned.scored_from_s + 1), 1)
-        end = seconds + self.end - planned.seconds
-        if end < planned.seconds - 1:
-            self.scenario = _CutShort(**msgspec.structs.asdict(planned))
-            self.scenario.seconds, self.scenario.warm_up_s = seconds, planned.scored_from_s
-            self.end = end
-            self.agenda.at(seconds, self._read_meters, None)
-            self.agenda.at(end, self._touch_down, None)
+        seconds = round(max(self.clock() + TICK_S, self.scenario.scored_from_s + 1), 1)
+        # It must be over before its planned length, when the meters would be read again.
+        if seconds + self.end - self.seconds < self.seconds - 1:
+            self.cut_short(seconds)
+            self.agenda.at(self.end, self._touch_down, None)
 
     def _touch_down(self, _: None, now: float) -> None:
         if not self._over.done():

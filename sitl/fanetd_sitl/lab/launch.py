@@ -16,21 +16,17 @@ import msgspec
 
 from fanetd.errors import UserError
 from fanetd_sitl.lab.configuration import runs_station
+from fanetd_sitl.lab.environment import INSIDE_MODULE, lab_environment
 from fanetd_sitl.lab.ground_station import open_host_sockets
 from fanetd_sitl.lab.live_map import open_host_listener, require_broker
 from fanetd_sitl.lab.messages import Command, Failed, Landed, Message, Obeyed, Order, Progress
 from fanetd_sitl.lab.peers import search_path
 
-INSIDE_MODULE = "fanetd_sitl.lab.inside"
 NO_NAMESPACES = """cannot create namespaces ({reason}). Either run as root, or allow them for users:
   sudo sysctl user.max_user_namespaces=15000
   sudo sysctl kernel.unprivileged_userns_clone=1                # older Debian
   sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0    # Ubuntu 23.10 and later
 A container needs --privileged. `fanetd sim` needs none of this."""
-
-
-def lab_environment() -> dict[str, str]:
-    return os.environ | {"PATH": search_path(), "OPENBLAS_NUM_THREADS": "1"}
 
 
 def _isolation() -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from fanetd_sitl.ns3.program import Departure, Kind, Program
 from fanetd_sitl.ns3.settings import arguments
 from fanetd_sitl.scoring.scorer import Packet
+from fanetd_sitl.sim.network import Network
 from fanetd_sitl.trial import TICKS_PER_DRAIN, Trial
 from fanetd_sitl.world.medium import Frame
 from fanetd_sitl.world.world import Snapshot
@@ -16,12 +17,12 @@ from fanetd_sitl.world.world import Snapshot
 REMEMBERED_S = 60  # AODV holds a packet for 30 s while it looks for a route
 
 
-class Ns3Network:
+class Ns3Network(Network):
     def __init__(
         self, trial: Trial, router: str, hop_ended: Callable[[Frame, str, float], None]
     ) -> None:
-        self.program = Program(arguments(router, trial.scenario, trial.seed))
-        self.booked_until = 0.0
+        self._program = Program(arguments(router, trial.scenario, trial.seed))
+        self._booked_until = 0.0
         self._trial = trial
         self._hop_ended = hop_ended
         self._shapes = np.array([radio.nakagami_m or 0 for radio in trial.scenario.radios])
@@ -30,22 +31,22 @@ class Ns3Network:
         self._packets: OrderedDict[int, Packet] = OrderedDict()
         self._departures: list[Departure] = []
 
-    def originate(self, packet: Packet) -> None:
+    def originate(self, packet: Packet, now: float) -> None:
         packet.fate, flow = "no_route", packet.flow
         if flow.source not in self._trial.batteries.empty:
             self._packets[number := next(self._numbers)] = packet
             self._departures.append((packet.sent_at, number, flow.source, flow.sink))
 
-    def catch_up(self, snapshot: Snapshot, now: float) -> None:
+    def sense(self, snapshot: Snapshot, now: float) -> None:
         """ns-3 runs one tick behind, since only then are that tick's packets known."""
         past, self._snapshot = self._snapshot, snapshot
         departures, self._departures = self._departures, []
         zones = np.zeros(past.power.shape, int) if past.zones is None else past.zones
         # On a busy machine each wait is long, so there is one just before batteries are drained.
         waits = (snapshot.tick + 1) % TICKS_PER_DRAIN == 0 or now >= self._trial.scenario.seconds
-        events = self.program.step(now, past.power, self._shapes[zones], departures, waits)
+        events = self._program.step(now, past.power, self._shapes[zones], departures, waits)
         if waits:
-            self.booked_until = now
+            self._booked_until = now
         # A drone that has run out still talks in ns-3, but nobody hears it.
         empty = set(self._trial.batteries.empty)
         for kind, node, peer, number, seconds in events:
@@ -57,6 +58,13 @@ class Ns3Network:
                 self._follow(packet, kind, node, peer, seconds)
         while self._packets and next(iter(self._packets.values())).sent_at < now - REMEMBERED_S:
             self._packets.popitem(last=False)
+
+    def known_until(self, now: float) -> float:
+        return self._booked_until
+
+    def close(self) -> float:
+        self._program.close()
+        return self._program.cpu_s
 
     def _book_airtime(self, kind: int, node: int, seconds: float) -> None:
         medium = self._trial.medium

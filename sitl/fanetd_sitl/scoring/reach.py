@@ -1,7 +1,6 @@
 """The bound for carried traffic: what copying every packet to everyone it meets would deliver."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from fanetd_sitl.world.channel import Array
 
@@ -10,6 +9,10 @@ FAINTEST_LINK = 0.05  # a courier tries again and again
 
 class Reach:
     def __init__(self, nodes: int) -> None:
+        # A quarter of a second to import, which flights with no carried traffic never pay.
+        from scipy.sparse.csgraph import connected_components
+
+        self._find_groups = connected_components
         self._newest = np.full((nodes, nodes), -np.inf)
         """[holder, source]: the latest moment from which a packet could have come this far."""
         self._links = b""
@@ -18,7 +21,7 @@ class Reach:
         """These links last until then, and packets cross any number of them meanwhile."""
         links = delivery >= FAINTEST_LINK
         if (packed := links.tobytes()) != self._links:
-            self._links, self._group = packed, connected_components(links, directed=False)[1]
+            self._links, self._group = packed, self._find_groups(links, directed=False)[1]
             self._order = self._group.argsort()
             self._starts = np.unique(self._group[self._order], return_index=True)[1]
         np.fill_diagonal(self._newest, until)

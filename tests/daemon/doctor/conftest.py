@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from fanetd.keys import write_key
-from fanetd_sitl.lab.launch import lab_environment
+from fanetd_sitl.lab.environment import lab_environment
 
 HEALTHY = """
 ip link add wlan0 type veth peer air

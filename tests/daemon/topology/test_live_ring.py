@@ -39,7 +39,7 @@ def picture(flight):
 
 
 def on_ring(flight):
-    return [node for node, radio in enumerate(flight.second_radios) if radio.next_hops]
+    return [node for node, radio in enumerate(flight.network.ring.radios) if radio.next_hops]
 
 
 def test_a_still_swarm_gets_one_plan_which_outlives_the_ground_station():
