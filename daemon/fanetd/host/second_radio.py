@@ -38,10 +38,8 @@ class SecondRadio:
     def __init__(self, config: Config, router: Router) -> None:
         assert config.routing.ring and config.routing.ring.interface
         self._config, self._router = config, router
-        self._name, self._antenna_port = (
-            config.routing.ring.interface,
-            config.routing.ring.antenna_port,
-        )
+        self._name = config.routing.ring.interface
+        self._antenna_driver = "127.0.0.1", config.routing.ring.antenna_port
         self._warnings: list[str] = []
 
     async def run(self) -> None:
@@ -129,9 +127,7 @@ class SecondRadio:
             while True:
                 pointing = describe_pointing(driver.node.ring, asyncio.get_running_loop().time())
                 with suppress(OSError):  # no driver is listening
-                    antennas.sendto(
-                        msgspec.json.encode(pointing), ("127.0.0.1", self._antenna_port)
-                    )
+                    antennas.sendto(msgspec.json.encode(pointing), self._antenna_driver)
                 await asyncio.sleep(POINT_EVERY_S)
 
 

@@ -28,10 +28,13 @@ def test_traffic_takes_the_ring_then_the_mesh_then_a_smaller_ring(fly):
         map_port=port,
         area_m=[260, 260, 100],
         ground=[[130, 130, 2]],
+        config={0: "[routing.courier]"},
     )
     swarm.wait_until(lambda: swarm[0].status()["ring"]["members"] == 4)
     swarm.wait_until(lambda: exits(swarm, [0, 1, 2]) == {"ring0"} and swarm.progress.generated)
     assert "sends to 10.77.0." in swarm[0].run("fanetd", "status").stdout
+    status = swarm[0].status()  # the antennas' driver and the courier have a port each
+    assert status["courier"]["parcels"] == 0 and "cannot listen" not in str(status["warnings"])
 
     swarm.cut(2)
     swarm.wait_until(lambda: exits(swarm, [0, 1]) == {"mesh0"})

@@ -28,7 +28,7 @@ class ChannelSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 
 class RingSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     interface: Annotated[str, Meta(pattern=r"^[^/\s]{1,15}\Z")] | None = None
-    antenna_port: Annotated[int, Meta(ge=1, le=65535)] = 6738
+    antenna_port: Annotated[int, Meta(ge=1, le=65535)] = 6740  # the courier has 6738 and 6739
     beat_s: Annotated[float, Meta(ge=0.01, le=0.25)] = 0.05
     objective: Objective = "bottleneck"
     least_gain: Annotated[float, Meta(ge=0, le=100)] = 0.1
