@@ -7,9 +7,10 @@ from typing import Literal
 import msgspec
 
 from fanetd.errors import UserError
-from fanetd.files import read_text, write_atomically
+from fanetd.files import write_atomically
 from fanetd.ground.logic.orders import is_node_key
 from fanetd.ground.logic.picture import name
+from fanetd.stored import read_stored
 
 FILE_NAME = "roster.json"
 MAX_BYTES = 1 << 16
@@ -25,13 +26,13 @@ def load_roster(folder: Path) -> dict[int, bytes]:
     try:
         if not path.exists():
             return {}
-        stored = msgspec.json.decode(read_text(path, MAX_BYTES), type=_Stored)
+        stored = read_stored(path, _Stored, MAX_BYTES)
         if not all(map(is_node_key, stored.nodes.values())):
             raise ValueError("a key in it is damaged")
         return {int(IPv4Address(address)): key for address, key in stored.nodes.items()}
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, msgspec.DecodeError) as error:
+    except ValueError as error:
         raise UserError(f"{path}: {error}. Delete it to learn the nodes' keys afresh") from None
 
 

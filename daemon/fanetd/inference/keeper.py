@@ -50,7 +50,7 @@ class Keeper:
         try:
             self._pushed = await asyncio.to_thread(self._store.pushed) if self._store else []
         except UserError as error:
-            self._note_unfit(_INDEX, f"the saved models are lost: {error}")
+            self._note_unfit(_INDEX, f"the saved models are not used: {error}")
         await self._fly_best()
         self._has_chosen.set()
         while True:

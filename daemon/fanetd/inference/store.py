@@ -8,13 +8,15 @@ from typing import Annotated, Literal
 import msgspec
 
 from fanetd.errors import UserError
-from fanetd.files import make_folder, read_bytes, write_atomically
+from fanetd.files import make_folder, write_atomically
 from fanetd.inference.identity import ModelId, model_id
 from fanetd.inference.loading import read_model
 from fanetd.inference.refusal import Refused
+from fanetd.stored import LaterVersion, read_stored
 
 FOLDER_NAME, INDEX_NAME = "models", "index.json"
 MOST_PUSHED = 2
+MAX_INDEX_BYTES = 1 << 16
 
 
 class _Index(msgspec.Struct):
@@ -36,8 +38,8 @@ class Store:
         try:
             if not path.exists():
                 return []
-            index = msgspec.json.decode(read_bytes(path, 1000), type=_Index)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
+            index = read_stored(path, _Index, MAX_INDEX_BYTES)
+        except (OSError, ValueError) as error:
             raise UserError(f"cannot read {path}: {error}") from None
         return index.pushed if index.replaces == self._replaces else []
 
@@ -48,6 +50,11 @@ class Store:
 
     def save(self, pushed: list[str], contents: dict[str, bytes]) -> None:
         """`contents` need only hold the models that may not be on the disk yet."""
+        try:
+            self.pushed()
+        except UserError as error:  # a damaged index is of use to nobody, and is replaced
+            if isinstance(error, LaterVersion):
+                raise
         make_folder(self._folder)
         for name in contents.keys() & pushed:
             write_atomically(self._path(name), contents[name])

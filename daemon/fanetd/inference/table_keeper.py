@@ -9,6 +9,7 @@ from fanetd.errors import UserError
 from fanetd.files import write_atomically
 from fanetd.inference.identity import model_id
 from fanetd.inference.tables import TABLE_NAME, encode_table, read_table, table_file
+from fanetd.stored import LaterVersion
 
 log = logging.getLogger(__name__)
 
@@ -40,15 +41,17 @@ class TableKeeper:
         try:
             if self._path:
                 write_atomically(self._path, encode_table(self.entries.copy(), {}))
-            self._problem = None
+                self._problem = None
         except UserError as error:
             self._note(f"a restart would lose what the Q-table has learned: {error}")
 
     def _restore(self, path: Path) -> None:
         try:
             self.entries = read_table(path)
+        except LaterVersion as error:
+            self._path = None
+            self._note(f"{error}: what the Q-table learns now will not be saved")
         except UserError as error:
-            # It may be from a newer version, which could still read it.
             aside = path.with_suffix(".unread")
             with suppress(OSError):
                 path.replace(aside)

@@ -8,9 +8,9 @@ from msgspec import Meta, Struct
 
 from fanetd.core.policies.qtable import Entries
 from fanetd.errors import UserError
-from fanetd.files import read_text
 from fanetd.inference.loading import SHIPPED
 from fanetd.inference.refusal import MAX_MODEL_BYTES
+from fanetd.stored import read_stored
 
 TABLE_NAME = "qtable.json"
 
@@ -27,12 +27,12 @@ def table_file(given: str | Path | None) -> Path:
 
 
 def read_table(path: Path) -> Entries:
-    refusal = f"{path} is not a Q-table that this version can read"
+    refusal = f"{path} is not a Q-table"
     if path.suffix.lower() == ".onnx":
         raise UserError(f"{refusal}: an ONNX model needs the policy `dqn`")
     try:
-        return msgspec.json.decode(read_text(path, MAX_MODEL_BYTES), type=_TableFile).entries
-    except (msgspec.DecodeError, RecursionError) as error:
+        return read_stored(path, _TableFile, MAX_MODEL_BYTES, "format").entries
+    except ValueError as error:
         raise UserError(f"{refusal}: {error}") from None
 
 

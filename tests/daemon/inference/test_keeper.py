@@ -92,7 +92,7 @@ async def test_a_model_that_cannot_be_saved_flies_and_says_so(boot, tmp_path, ha
 
 @pytest.mark.parametrize(
     ("name", "then", "warning"),
-    [(f"{model_id(B)}.onnx", A, "cut-off"), ("index.json", SHIPPED, "saved models are lost")],
+    [(f"{model_id(B)}.onnx", A, "cut-off"), ("index.json", SHIPPED, "models are not used")],
 )
 async def test_a_damaged_file_is_passed_over_and_named(boot, tmp_path, name, then, warning):
     async with boot() as (keeper, _):
@@ -106,6 +106,17 @@ async def test_a_damaged_file_is_passed_over_and_named(boot, tmp_path, name, the
         assert not keeper.warnings()
     async with boot() as (_, flown):
         assert flown[-1].content == B
+
+
+async def test_models_saved_by_a_later_version_are_left_alone(boot, tmp_path):
+    (folder := tmp_path / "models/toy").mkdir(parents=True)
+    later = {"index.json": '{"version": 2}', "theirs.onnx": "a model"}
+    for name, text in later.items():
+        (folder / name).write_text(text)
+    async with boot() as (keeper, flown):
+        await keeper.adopt(A)
+        assert flown[-1].content == A and "is in format 2" in keeper.warnings()[0]
+    assert {path.name: path.read_text() for path in folder.iterdir()} == later
 
 
 async def test_with_no_sound_model_it_flies_none_until_one_is_pushed(boot, tmp_path):

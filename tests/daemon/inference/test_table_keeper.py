@@ -31,7 +31,7 @@ def test_each_configured_table_keeps_its_own_learning(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    ['{"format": 1, "ki', '{"format": 2}', '{"format":1,"kind":"qtable","entries":{"1":[99,1]}}'],
+    ['{"format": 1, "ki', '{"format":1,"kind":"qtable","entries":{"1":[99,1]}}'],
 )
 def test_an_unreadable_table_is_kept_aside_if_saved_and_refused_if_configured(tmp_path, content):
     (tmp_path / "qtable.json").write_text(content)
@@ -41,6 +41,13 @@ def test_an_unreadable_table_is_kept_aside_if_saved_and_refused_if_configured(tm
     assert "kept as qtable.unread" in keeper.warnings()[0] and keeper.entries
     keeper.save()
     assert (tmp_path / "qtable.unread").read_text() == content
+
+
+def test_a_table_of_a_later_version_is_named_and_left_alone(tmp_path):
+    (saved := tmp_path / "qtable.json").write_text('{"format": 2}')
+    keeper = TableKeeper(None, tmp_path)
+    keeper.save()
+    assert "is in format 2" in keeper.warnings()[0] and saved.read_text() == '{"format": 2}'
 
 
 def test_a_disk_that_cannot_be_written_is_a_warning(tmp_path):

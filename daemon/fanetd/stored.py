@@ -1,0 +1,29 @@
+"""Reads the JSON files that fanetd itself writes. Each holds the version of its format."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from fanetd.errors import UserError
+from fanetd.files import read_text
+
+T = TypeVar("T")
+
+VERSION = 1
+
+
+class LaterVersion(UserError):
+    """A newer fanetd can still read the file, so it must be left as it is."""
+
+
+def read_stored(path: Path, schema: type[T], limit: int, version_key: str = "version") -> T:
+    """Raises ValueError if it does not fit the schema, for the caller to say what that costs."""
+    text = read_text(path, limit)
+    try:
+        version = msgspec.json.decode(text, type=dict[str, Any]).get(version_key)
+        if isinstance(version, int) and version > VERSION:
+            raise LaterVersion(f"{path} is in format {version}, and this fanetd reads {VERSION}")
+        return msgspec.json.decode(text, type=schema)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(error) from None
