@@ -1,11 +1,11 @@
-"""Reporters and a controller joined by hand, with no broker and a made-up clock."""
+"""Reporters and a dispatcher joined by hand, with no broker and a made-up clock."""
 
 from ipaddress import IPv4Address
 from random import Random
 
 from fanetd.core.motion.geodesy import to_ecef
 from fanetd.core.motion.tracker import Tracker
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.inbox import Inbox
 from fanetd.ground.logic.orders import ground_public_key
 from fanetd.ground.logic.reporter import Reporter
@@ -73,14 +73,14 @@ class Desk:
 
     def __init__(self, count):
         self.rng, self.now = Random(1), 0.0
-        self.controller = Controller([KEY], {address(1)}, Roster({}), self.rng)
+        self.dispatcher = Dispatcher([KEY], {address(1)}, Roster({}), self.rng)
         self.drones = {number: Drone(number, self.rng) for number in range(1, count + 1)}
         self.talk(rounds=2)
 
     def report(self, drone):
         """The ground's answer, not yet delivered."""
         self.now += 0.01
-        return self.controller.receive(drone.address, drone.report(self.now), self.now)
+        return self.dispatcher.receive(drone.address, drone.report(self.now), self.now)
 
     def talk(self, *numbers, rounds=1):
         for _ in range(rounds):

@@ -1,4 +1,4 @@
-"""The ground controller, hosted by the simulator. Run it to score the cut-off forecast.
+"""The ground's dispatcher, hosted by the simulator. Run it to score the cut-off forecast.
 
 A message gets through if the routes, and the true links under them, lead to its end.
 """
@@ -10,7 +10,7 @@ from random import Random
 from statistics import median
 
 from fanetd.core.status import describe_node
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.forecast import HORIZON_S
 from fanetd.ground.logic.reporter import Reporter
 from fanetd.ground.logic.roster import Roster
@@ -35,7 +35,7 @@ class HostedGround:
         self.sim, rng = Simulation(scenario, seed=seed), Random(seed)
         self.ground, keys = scenario.drones, [rng.randbytes(32)]
         self.addresses = [host.node.address for host in self.sim.hosts]
-        self.controller = Controller(keys, {self.addresses[self.ground]}, Roster({}), rng)
+        self.dispatcher = Dispatcher(keys, {self.addresses[self.ground]}, Roster({}), rng)
         self.reporters = [
             Reporter(address, Ring(keys), rng.randbytes(32), REPORT_EVERY_S, rng, 0.0)
             for address in self.addresses
@@ -51,7 +51,7 @@ class HostedGround:
                     self._converse(index, now)
             best = best_delivery(self.sim.snapshot.delivery[None])[0]
             self.truly_connected.append(best[:, self.ground] >= 0.5)
-            cut_offs = self.controller.cut_offs(now)
+            cut_offs = self.dispatcher.cut_offs(now)
             self.forecasts.append([cut_offs.get(address) for address in self.addresses])
         return self
 
@@ -60,7 +60,7 @@ class HostedGround:
         if self._leads(index, self.ground) and self._leads(self.ground, index):
             payload = reporter.report(describe_node(node, now), node.tracker, now)
             self.sizes.append(len(payload))
-            if answer := self.controller.receive(node.address, payload, now):
+            if answer := self.dispatcher.receive(node.address, payload, now):
                 reporter.receive(answer, now)
 
     def _leads(self, at, to):

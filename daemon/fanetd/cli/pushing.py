@@ -20,6 +20,7 @@ from fanetd.cli.station import (
     wait_option,
 )
 from fanetd.errors import UserError
+from fanetd.inference.refusal import Refused
 
 SHOW_EVERY_S = 2.0
 DEFAULT_KB_PER_S = 30
@@ -62,7 +63,7 @@ def push(file: Path, rate: int, **options: Any) -> None:
 
 def _read_whole(file: Path) -> bytes:
     """Spares the mesh a file that no node could take. All else is for the nodes to judge."""
-    from fanetd.inference.admission import Refused, open_model
+    from fanetd.inference.admission import open_model
     from fanetd.inference.loading import read_model
 
     content = read_model(file)

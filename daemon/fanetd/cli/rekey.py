@@ -80,18 +80,17 @@ def start(
 
 def _watch(state_dir: Path, deadline: float) -> None:
     shown = None
-    while (rotation := ask_station(state_dir, {"command": "keys"})["rotation"]) and not rotation[
-        "done"
-    ]:
+    while rotation := ask_station(state_dir, {"command": "keys"})["rotation"]:
+        if rotation["done"]:
+            click.echo(_progress(rotation))
+            return
         if time.monotonic() >= deadline:
             raise UserError(f"not finished, but the station carries on.\n{_progress(rotation)}")
         if rotation["step"] != shown:
             shown = rotation["step"]
             click.echo(_progress(rotation | {"waiting": {}}), err=True)
         time.sleep(POLL_EVERY_S)
-    if not rotation:
-        raise UserError("the station has restarted, or its key file has changed: start again")
-    click.echo(_progress(rotation))
+    raise UserError("the station has restarted, or its key file has changed: start again")
 
 
 def _progress(rotation: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from msgspec import Meta
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.errors import UserError
 from fanetd.files import validate
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.picture import describe_model, name
 from fanetd.ground.requests import Address, Signing
 from fanetd.host.control_server import Handler
@@ -37,14 +37,14 @@ class _RollBack(_Request):
 
 
 class Pushing:
-    def __init__(self, controller: Controller, keyring: Keyring, clock: Callable[[], float]):
+    def __init__(self, dispatcher: Dispatcher, keyring: Keyring, clock: Callable[[], float]):
         self.handlers: dict[str, Handler] = {
             "push": self._push,
             "rollback": self._roll_back,
             "models": self._describe,
         }
-        self._controller, self._keyring, self._clock = controller, keyring, clock
-        self._delivery = controller.delivery
+        self._dispatcher, self._keyring, self._clock = dispatcher, keyring, clock
+        self._delivery = dispatcher.delivery
         self._history: deque[str] = deque(maxlen=64)
 
     def _push(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -65,7 +65,7 @@ class Pushing:
         self, to: set[int], model: str, content: bytes | None, secret: bytes, bytes_per_s: int
     ) -> dict[str, Any]:
         job = self._delivery.start(to, model, content, secret, bytes_per_s, self._clock())
-        unreported = self._routed() - self._controller.nodes.keys() - to
+        unreported = self._routed() - self._dispatcher.nodes.keys() - to
         return {
             "job": job,
             "model": model,
@@ -74,11 +74,12 @@ class Pushing:
         }
 
     def _routed(self) -> set[int]:
-        return {to for node in self._controller.fresh(self._clock()).values() for to in node.routes}
+        return {to for node in self._dispatcher.fresh(self._clock()).values() for to in node.routes}
 
     def _choose_nodes(self, named: set[int]) -> set[int]:
-        nodes = self._controller.nodes
-        if strangers := named - nodes.keys() - self._controller.roster.known.keys():
+        dispatcher = self._dispatcher
+        nodes = dispatcher.reachable(self._clock())
+        if strangers := named - dispatcher.nodes.keys() - dispatcher.roster.known.keys():
             listed = ", ".join(map(name, sorted(strangers)))
             raise UserError(f"the ground has never heard from {listed}: a node needs `[mqtt]`")
         if to := named or {address for address, node in nodes.items() if node.report.model}:
@@ -91,7 +92,7 @@ class Pushing:
 
     def _choose_model(self, to: set[int], named: str | None) -> str:
         """Unless one is named, the latest push that has reached these nodes, or is on its way."""
-        reports = [node.report.model for at, node in self._controller.nodes.items() if at in to]
+        reports = [node.report.model for at, node in self._dispatcher.nodes.items() if at in to]
         held = [each.pushed for each in reports if each and each.pushed]
         held += [[job.model] for job in map(self._delivery.under_way, to) if job]
         newest = {each[0] for each in held}
@@ -107,7 +108,7 @@ class Pushing:
 
     def _describe(self, _: object) -> list[dict[str, Any]]:
         self._delivery.expire(now := self._clock())
-        nodes, errands = self._controller.nodes, self._delivery.errands
+        nodes, errands = self._dispatcher.nodes, self._delivery.errands
         return [
             {
                 "address": name(address),

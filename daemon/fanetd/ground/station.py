@@ -1,4 +1,4 @@
-"""`fanetd ground`: joins the controller to the broker, the disk and the page."""
+"""`fanetd ground`: joins the ground's logic to the broker, the disk and the page."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from fanetd.errors import UserError
 from fanetd.ground.broker import Connection, Session
 from fanetd.ground.config import GroundConfig
 from fanetd.ground.control_room import ControlRoom
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.picture import describe_swarm
 from fanetd.ground.logic.roster import Roster
 from fanetd.ground.pushing import MAX_REQUEST_BYTES, Pushing
@@ -42,11 +42,11 @@ class Station:
         self._folder = Path(config.state_dir) if config.state_dir else None
         self._keyring = Keyring(Path(config.key_file), self._folder)
         self._saved_roster = load_roster(self._folder) if self._folder else {}
-        self._controller = Controller(
+        self._dispatcher = Dispatcher(
             self._keyring.keys, config.ground_nodes, Roster(self._saved_roster), SystemRandom()
         )
-        self._keyring.on_change = lambda: self._controller.set_keys(self._keyring.keys)
-        self._rekeying = Rekeying(self._controller, self._keyring, monotonic)
+        self._keyring.on_change = lambda: self._dispatcher.set_keys(self._keyring.keys)
+        self._rekeying = Rekeying(self._dispatcher, self._keyring, monotonic)
         self._connection = Connection(config.mqtt)
         self._control_room = ControlRoom(config, self._keyring)
         self._picture: dict[str, Any] = {}
@@ -61,8 +61,8 @@ class Station:
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(serve_page(self._config.page, self.picture))
             if self._folder:
-                handlers = {"rekey": self._rekeying.start, "keys": self._rekeying.describe}
-                handlers |= Pushing(self._controller, self._keyring, monotonic).handlers
+                pushing = Pushing(self._dispatcher, self._keyring, monotonic)
+                handlers = self._rekeying.handlers | pushing.handlers
                 server = control_server(self._folder, handlers, MAX_REQUEST_BYTES)
                 await stack.enter_async_context(server)
             group = await stack.enter_async_context(asyncio.TaskGroup())
@@ -88,15 +88,15 @@ class Station:
             try:
                 sender = IPv4Address(topic.rpartition("/")[2])
             except ValueError:
-                self._controller.refused["bad_topic"] += 1
+                self._dispatcher.refused["bad_topic"] += 1
                 continue
-            answer = self._controller.receive(int(sender), payload, monotonic())
+            answer = self._dispatcher.receive(int(sender), payload, monotonic())
             if self._save() and answer:
                 await session.publish(f"{root}/{DOWN}/{sender}", answer)
 
     def _save(self) -> bool:
         """False while the keys are unsaved: no node may get a key that a restart would lose."""
-        keys, known = self._controller.keys, self._controller.roster.known
+        keys, known = self._dispatcher.keys, self._dispatcher.roster.known
         if self._folder and known != self._saved_roster:
             self._saved_roster = dict(known)
             try:
@@ -109,7 +109,7 @@ class Station:
 
     def picture(self) -> dict[str, Any]:
         if (now := monotonic()) - self._pictured_at > PICTURE_LIFE_S:
-            self._picture = describe_swarm(self._controller, now) | {
+            self._picture = describe_swarm(self._dispatcher, now) | {
                 "broker_problem": self._connection.problem,
                 "rotation": self._rekeying.describe()["rotation"],
                 "controllers": self._control_room.describe(now),

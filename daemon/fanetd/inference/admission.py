@@ -15,8 +15,6 @@ from fanetd.inference.card import FORMAT
 from fanetd.inference.refusal import Refused, check_size
 from fanetd.inference.runtime import OnnxModel, plain_error
 
-__all__ = ["Refused", "admit", "check_card", "open_model"]
-
 TIMED_ROWS, LONGEST_RUN_S = 256, 0.005
 LONGEST_LOAD_S = 0.25  # a router sends no hello while onnxruntime loads a model
 TIMINGS = 3

@@ -19,8 +19,9 @@ from sklearn.svm import LinearSVC
 
 from fanetd.core.protocols.parrot.environment import ENVIRONMENT
 from fanetd.errors import UserError
-from fanetd.inference.admission import Refused, admit
+from fanetd.inference.admission import admit
 from fanetd.inference.card import FORMAT, Card
+from fanetd.inference.refusal import Refused
 from fanetd_models.environment.windows import Windows
 from fanetd_models.packaging import OPSET, package
 from fanetd_sitl.reproduce.estimates import estimate

@@ -11,7 +11,7 @@ from desk_swarm import GROUND_SECRET, HOME, KEY, Desk, Drone, address, status_of
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd.ground import logic
 from fanetd.ground.logic.channel import GROUND, Channel
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.picture import describe_swarm
 from fanetd.ground.logic.report import make_report
 from fanetd.ground.logic.roster import Roster
@@ -42,25 +42,25 @@ def test_a_report_arrives_but_the_broker_cannot_read_it():
     plain = msgspec.msgpack.encode(make_report(drone.status, drone.tracker.path(1, 2), 1, 1))
     sealed = drone.report(1)
     assert not any(plain[at : at + 4] in sealed for at in range(len(plain) - 4))
-    desk.controller.receive(drone.address, sealed, 1)
-    picture = describe_swarm(desk.controller, 1)
+    desk.dispatcher.receive(drone.address, sealed, 1)
+    picture = describe_swarm(desk.dispatcher, 1)
     assert picture["nodes"][0]["position"] == pytest.approx(HOME, abs=2e-5)
     assert picture["warnings"] == ["10.77.0.1: a secret"]
 
 
 def test_replayed_late_misaddressed_and_damaged_reports_are_refused_by_name():
     desk = Desk(2)
-    controller, drone = desk.controller, desk.drones[1]
-    controller.refused.clear()
-    controller.receive(drone.address, first := drone.report(1), 1)
-    controller.receive(drone.address, first, 1.1)
-    controller.receive(address(2), drone.report(2), 2)
-    controller.receive(drone.address, drone.report(3), 5)
-    assert controller.refused == {"replayed": 1, "bad_seal": 1, "delayed": 1}
+    dispatcher, drone = desk.dispatcher, desk.drones[1]
+    dispatcher.refused.clear()
+    dispatcher.receive(drone.address, first := drone.report(1), 1)
+    dispatcher.receive(drone.address, first, 1.1)
+    dispatcher.receive(address(2), drone.report(2), 2)
+    dispatcher.receive(drone.address, drone.report(3), 5)
+    assert dispatcher.refused == {"replayed": 1, "bad_seal": 1, "delayed": 1}
     whole = drone.report(6)
     for damaged in [*(whole[:size] for size in range(len(whole))), whole + b"x", whole * 100]:
-        assert controller.receive(drone.address, damaged, 6) is None
-    assert controller.nodes[drone.address].heard_at == 1
+        assert dispatcher.receive(drone.address, damaged, 6) is None
+    assert dispatcher.nodes[drone.address].heard_at == 1
 
 
 def test_a_recorded_flight_means_nothing_to_a_restarted_station():
@@ -68,10 +68,10 @@ def test_a_recorded_flight_means_nothing_to_a_restarted_station():
     drone, recorded = Drone(1, desk.rng), []
     for now in range(5):
         recorded.append(drone.report(now))
-        if answer := desk.controller.receive(drone.address, recorded[-1], now):
+        if answer := desk.dispatcher.receive(drone.address, recorded[-1], now):
             drone.hear(answer, now)
-    assert desk.controller.nodes
-    restarted = Controller([KEY], set(), Roster({}), desk.rng)
+    assert desk.dispatcher.nodes
+    restarted = Dispatcher([KEY], set(), Roster({}), desk.rng)
     for now, payload in enumerate(recorded):
         restarted.receive(drone.address, payload, now)
     assert (restarted.nodes, restarted.refused) == ({}, {"unproven": 5})
@@ -82,13 +82,13 @@ def test_a_lost_greeting_is_repeated():
     desk.drones[1] = Drone(1, desk.rng)
     assert desk.report(desk.drones[1])
     desk.talk(rounds=2)
-    assert address(1) in desk.controller.nodes
+    assert address(1) in desk.dispatcher.nodes
 
 
 def test_an_order_is_obeyed_once_and_only_while_it_is_fresh():
     desk = Desk(1)
     drone = desk.drones[1]
-    desk.controller.rotate(desk.controller.roster.known, GROUND_SECRET, allow_unsaved=False)
+    desk.dispatcher.rotate(desk.dispatcher.roster.known, GROUND_SECRET, allow_unsaved=False)
     late = desk.report(drone)
     desk.now += 2
     drone.hear(late, desk.now)
@@ -102,17 +102,17 @@ def test_an_order_is_obeyed_once_and_only_while_it_is_fresh():
 def test_nonsense_from_a_holder_of_the_key_breaks_nothing():
     desk, rng = Desk(2), Random(2)
     channel = Channel([KEY], address(3), GROUND, rng, 0)
-    channel.open(desk.controller.receive(address(3), channel.seal(b"", 0), 0), 0)
+    channel.open(desk.dispatcher.receive(address(3), channel.seal(b"", 0), 0), 0)
     status = status_of(3, [1, 2], {1: 1, 2: 1}, ["text"], battery=0.5, mode="auto", system_id=3)
     good = msgspec.msgpack.encode(make_report(status, desk.drones[1].tracker.path(0, 4), 1, 0))
     for step in range(1500):
         message, now = bytearray(good), step / 700
         for _ in range(rng.randint(1, 3)):
             message[rng.randrange(len(message))] = rng.randrange(256)
-        desk.controller.receive(address(3), channel.seal(bytes(message), now), now)
+        desk.dispatcher.receive(address(3), channel.seal(bytes(message), now), now)
         if step % 5 == 0:
-            msgspec.json.encode(describe_swarm(desk.controller, now))
-    assert 100 < desk.controller.refused["malformed"] < 1400
+            msgspec.json.encode(describe_swarm(desk.dispatcher, now))
+    assert 100 < desk.dispatcher.refused["malformed"] < 1400
 
 
 def test_tables_are_bounded():
@@ -122,7 +122,7 @@ def test_tables_are_bounded():
         drone.address += number
         drone.boot(0)
         desk.talk(number + 1, rounds=2)
-    assert len(desk.controller.nodes) == len(desk.controller.roster.known) == MAX_NODES
+    assert len(desk.dispatcher.nodes) == len(desk.dispatcher.roster.known) == MAX_NODES
 
 
 def test_the_largest_swarm_reports_rarely_and_still_fits():
@@ -132,5 +132,5 @@ def test_the_largest_swarm_reports_rarely_and_still_fits():
     warnings = [f"{each}" + "é" * 900 for each in range(9)]
     drone.status = status_of(1, others, dict(zip(others, others, strict=True)), warnings)
     desk.talk()
-    assert len(desk.controller.nodes[drone.address].routes) == 253
+    assert len(desk.dispatcher.nodes[drone.address].routes) == 253
     assert drone.reporter.interval_s > 15

@@ -1,4 +1,4 @@
-"""A model's way from the controller to a node's inbox, on a made-up clock."""
+"""A model's way from the dispatcher to a node's inbox, on a made-up clock."""
 
 from base64 import b64encode
 from random import Random
@@ -12,6 +12,7 @@ from fanetd.ground.logic import orders
 from fanetd.ground.logic.channel import GROUND, Channel
 from fanetd.ground.logic.delivery import BURST_S, JOB_LIFE_S, PART_BYTES
 from fanetd.ground.logic.inbox import REPEATS_OF_OUTCOME
+from fanetd.ground.logic.membership import choose_members
 from fanetd.ground.logic.report import read_report
 from fanetd.ground.pushing import Pushing
 from fanetd.inference.identity import model_id
@@ -30,7 +31,7 @@ class ModelDesk(Desk):
         self.restart_commands()
 
     def restart_commands(self):
-        self.commands = Pushing(self.controller, self.drones[1].ring, lambda: self.now).handlers
+        self.commands = Pushing(self.dispatcher, self.drones[1].ring, lambda: self.now).handlers
 
     def hold(self, number, *pushed):
         model = {"id": [*pushed, OLD][0], "source": "pushed", "pushed": [*pushed], "saved": True}
@@ -63,7 +64,7 @@ def test_a_model_goes_only_to_the_named_node_and_its_outcome_comes_back():
     desk.drones[2].inbox.finish(task.job, Refused("slow", "é" * 500))
     desk.talk()
     assert desk.state(2)["refusal"] == "slow"
-    assert not desk.controller.delivery.under_way(address(2)), "the secret is still held"
+    assert not desk.dispatcher.delivery.under_way(address(2)), "the secret is still held"
 
     desk.talk(rounds=REPEATS_OF_OUTCOME)
     assert desk.drones[2].inbox.receipt() is None and desk.task(2) is None
@@ -156,6 +157,17 @@ def test_a_node_that_returns_much_later_gets_no_old_order():
     assert desk.state(1)["refusal"] == "expired" and not desk.task(1)
 
 
+def test_a_drone_left_out_of_a_change_of_keys_holds_up_no_push_and_no_later_change():
+    desk = ModelDesk(3)
+    members = choose_members(desk.dispatcher, {address(3)}, set(), desk.now)
+    desk.dispatcher.rotate(members, GROUND_SECRET, allow_unsaved=False)
+    desk.talk(rounds=7)
+    desk.now += 10
+    desk.talk()
+    assert desk.push()["to"] == ["10.77.0.1", "10.77.0.2"]
+    assert choose_members(desk.dispatcher, set(), set(), desk.now) == members
+
+
 def test_a_rollback_undoes_the_latest_push_and_ends_one_that_is_under_way():
     desk, earlier = ModelDesk(3), "1" * 12
     desk.hold(1, earlier)
@@ -166,7 +178,7 @@ def test_a_rollback_undoes_the_latest_push_and_ends_one_that_is_under_way():
     desk.talk(rounds=20)
     assert {(task.model, task.content) for task in map(desk.task, desk.drones)} == {(NEW, None)}
 
-    desk.controller.delivery.errands.clear()
+    desk.dispatcher.delivery.errands.clear()
     desk.restart_commands()
     with pytest.raises(UserError, match=f"name the model.*{earlier}"):
         desk.order("rollback", model=None)

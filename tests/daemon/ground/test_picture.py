@@ -15,7 +15,7 @@ def chain(desk):
 
 
 def column(desk, key):
-    return [node[key] for node in describe_swarm(desk.controller, desk.now)["nodes"]]
+    return [node[key] for node in describe_swarm(desk.dispatcher, desk.now)["nodes"]]
 
 
 def test_hosted_by_the_simulator_it_foresees_most_cut_offs():
@@ -67,4 +67,4 @@ def test_warnings_name_the_nodes(first, second, warning):
     desk = Desk(2)
     desk.drones[1].status, desk.drones[2].status = status_of(1, **first), status_of(2, **second)
     desk.talk()
-    assert describe_swarm(desk.controller, desk.now)["warnings"] == [warning]
+    assert describe_swarm(desk.dispatcher, desk.now)["warnings"] == [warning]

@@ -14,9 +14,9 @@ from fanetd.ground.logic.report import KeyReport, read_report
 
 def rotate(desk, leave_out=(), trust=(), allow_unsaved=False):
     chosen = ({*map(address, each)} for each in (leave_out, trust))
-    members = choose_members(desk.controller, *chosen, desk.now)
-    desk.controller.rotate(members, GROUND_SECRET, allow_unsaved)
-    return desk.controller.rotation
+    members = choose_members(desk.dispatcher, *chosen, desk.now)
+    desk.dispatcher.rotate(members, GROUND_SECRET, allow_unsaved)
+    return desk.dispatcher.rotation
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -31,9 +31,9 @@ def test_all_understand_each_other_throughout_despite_loss_reboots_and_fresh_sta
             drone.boot(desk.now)
         if step < 200 and rng.random() < 0.02:
             rotate(desk)
-        rings = [desk.controller.keys, *(each.ring.keys for each in desk.drones.values())]
+        rings = [desk.dispatcher.keys, *(each.ring.keys for each in desk.drones.values())]
         assert all(speaker[0] in listener for speaker, listener in product(rings, rings))
-        if step > 200 and desk.controller.rotation.is_done:
+        if step > 200 and desk.dispatcher.rotation.is_done:
             break
     assert rings == [rings[0]] * 5 and len(rings[0]) == 1 and rings[0] != [KEY]
 
@@ -71,9 +71,9 @@ def test_a_drone_left_out_cannot_read_the_new_key_or_answer_for_another():
 
     desk.talk(rounds=7)
     assert rotation.is_done and lost.ring.keys == [KEY]
-    heard_at = desk.controller.nodes[lost.address].heard_at
+    heard_at = desk.dispatcher.nodes[lost.address].heard_at
     desk.talk(3)
-    assert desk.controller.nodes[lost.address].heard_at == heard_at
+    assert desk.dispatcher.nodes[lost.address].heard_at == heard_at
 
 
 @pytest.mark.parametrize(

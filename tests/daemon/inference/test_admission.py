@@ -8,9 +8,9 @@ import pytest
 from fanetd.core.model import ModelKind
 from fanetd.errors import UserError
 from fanetd.inference import admission
-from fanetd.inference.admission import Refused, admit
+from fanetd.inference.admission import admit
 from fanetd.inference.loading import load_model
-from fanetd.inference.refusal import MAX_MODEL_BYTES
+from fanetd.inference.refusal import MAX_MODEL_BYTES, Refused
 from graphs import CARD, KIND, graph, linear, looping, nan_at, nan_producing, node, then_summed
 
 ROWS = np.float32([[0, 1, 0], [0, 2, 0]])

@@ -7,9 +7,10 @@ import pytest
 
 from fanetd.inference import keeper as keeping
 from fanetd.inference import loading, trial
-from fanetd.inference.admission import Refused, admit
+from fanetd.inference.admission import admit
 from fanetd.inference.identity import model_id
 from fanetd.inference.keeper import Keeper
+from fanetd.inference.refusal import Refused
 from fanetd.inference.trial import try_in_child
 from graphs import KIND, linear, looping, nan_at, nan_producing, node, then_summed
 

@@ -1,19 +1,21 @@
 """Who gets the next swarm key. Whoever does not is cut off, so nobody is dropped unasked."""
 
 from fanetd.errors import UserError
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.picture import name
 
 
 def choose_members(
-    controller: Controller, leave_out: set[int], trust: set[int], now: float
+    dispatcher: Dispatcher, leave_out: set[int], trust: set[int], now: float
 ) -> dict[int, bytes]:
     """Each member's address and public key. `trust` names nodes whose key may have changed."""
-    roster = controller.roster
-    staying = {at: node for at, node in controller.fresh(now).items() if at not in leave_out}
+    roster = dispatcher.roster
+    staying = {at: node for at, node in dispatcher.fresh(now).items() if at not in leave_out}
     routed = {to for node in staying.values() for to in node.routes}
-    everyone = roster.known.keys() | controller.nodes.keys() | routed
-    _refuse((leave_out | trust) - everyone, "the ground has never heard of {}")
+    everyone = roster.known.keys() | dispatcher.reachable(now).keys() | routed
+    _refuse(
+        (leave_out | trust) - everyone - dispatcher.nodes.keys(), "the ground has never heard of {}"
+    )
     _refuse(
         everyone - leave_out - roster.known.keys(),
         "{} would be cut off, having sent no key of its own. A node needs `[mqtt]`, and the "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fanetd.core.motion.geodesy import to_geodetic
-from fanetd.ground.logic.controller import Controller
+from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.forecast import HORIZON_S, learned_range
 from fanetd.ground.logic.report import ModelReport
 from fanetd.ground.logic.sighting import Sighting
@@ -17,24 +17,24 @@ PATH_STEP_S = 3
 LOW_BATTERY_PERCENT = 20
 
 
-def describe_swarm(controller: Controller, now: float) -> dict[str, Any]:
-    fresh, cut_offs = controller.fresh(now), controller.cut_offs(now)
+def describe_swarm(dispatcher: Dispatcher, now: float) -> dict[str, Any]:
+    fresh, cut_offs = dispatcher.fresh(now), dispatcher.cut_offs(now)
     return {
         "version": VERSION,
         "range_m": learned_range(fresh),
         "horizon_s": HORIZON_S,
         "nodes": [
-            {"address": name(address), "is_ground": address in controller.ground}
+            {"address": name(address), "is_ground": address in dispatcher.ground}
             | _describe_node(node, now)
             | {
                 "cut_off_in_s": cut_offs.get(address),
-                "route": _route(fresh, controller.ground, address),
+                "route": _route(fresh, dispatcher.ground, address),
             }
-            for address, node in sorted(controller.nodes.items())
+            for address, node in sorted(dispatcher.nodes.items())
         ],
         "links": _describe_links(fresh, now),
-        "warnings": _warnings(controller, fresh),
-        "refused": dict(controller.refused),
+        "warnings": _warnings(dispatcher, fresh),
+        "refused": dict(dispatcher.refused),
     }
 
 
@@ -110,7 +110,7 @@ def _describe_links(fresh: dict[int, Sighting], now: float) -> list[dict[str, An
     return list(links.values())
 
 
-def _warnings(controller: Controller, fresh: dict[int, Sighting]) -> list[str]:
+def _warnings(dispatcher: Dispatcher, fresh: dict[int, Sighting]) -> list[str]:
     tellers, vehicles = defaultdict(list), defaultdict(list)
     for address, node in sorted(fresh.items()):
         battery = node.report.battery
@@ -127,9 +127,9 @@ def _warnings(controller: Controller, fresh: dict[int, Sighting]) -> list[str]:
     warnings += [f"{', '.join(addresses)}: {text}" for text, addresses in tellers.items()]
     warnings += [
         f"{name(address)} has a different key of its own than when it was first heard"
-        for address in sorted(controller.roster.changed)
+        for address in sorted(dispatcher.roster.changed)
     ]
-    if fresh and not controller.ground & fresh.keys():
+    if fresh and not dispatcher.ground & fresh.keys():
         warnings.append(
             "no ground node is reporting, so there are no routes and no forecast: "
             "check `nodes` here, and `[mqtt]` in that node's configuration"

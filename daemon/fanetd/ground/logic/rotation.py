@@ -40,6 +40,9 @@ class Rotation:
         """What the ground holds, and every member is told to."""
         return self._rings[self.step]
 
+    def has_shut_out(self, address: int) -> bool:
+        return self.is_done and address not in self.members
+
     def hear(self, address: int, report: KeyReport) -> bytes:
         """The signed order that this node needs, or nothing."""
         if self.is_done or address not in self.members:

@@ -19,7 +19,7 @@ from fanetd.ground.logic.sighting import Sighting
 T = TypeVar("T")
 
 
-class Controller:
+class Dispatcher:
     def __init__(self, keys: list[bytes], ground: set[int], roster: Roster, rng: Random) -> None:
         """`ground` is the addresses of the nodes that count as the ground."""
         self.ground = ground
@@ -76,6 +76,15 @@ class Controller:
 
     def fresh(self, now: float) -> dict[int, Sighting]:
         return {address: each for address, each in self.nodes.items() if not each.is_stale(now)}
+
+    def reachable(self, now: float) -> dict[int, Sighting]:
+        """A silent node may return, unless the last change of keys has left it out."""
+        rotation = self.rotation
+        return {
+            address: each
+            for address, each in self.nodes.items()
+            if not (rotation and rotation.has_shut_out(address) and each.is_stale(now))
+        }
 
     def cut_offs(self, now: float) -> dict[int, int]:
         return forecast_cut_offs(self.fresh(now), self.ground, now)
