@@ -115,9 +115,14 @@ def status(state_dir: Path, as_json: bool) -> None:
 
 @rekey.command()
 @file_argument
-def add(key_file: Path) -> None:
+@station_option
+def add(key_file: Path, state_dir: Path) -> None:
     """By hand, step 1: add a new key to KEY_FILE, to be accepted but not yet used."""
     content = _read_for("add", key_file)
+    # The file's own key would let a drone back in that a change over the air has left out.
+    if (in_use := keys.Keyring(key_file, state_dir).keys) != keys.ring_of(content):
+        click.echo(f"Beginning from the key changed over the air, in {state_dir}.", err=True)
+        content[keys.SWARM] = in_use
     _rewrite(key_file, content | {keys.NEXT: [keys.new_key()]})
 
 

@@ -2,14 +2,17 @@ from itertools import product
 from random import Random
 
 import pytest
+from click.testing import CliRunner
 
 from desk_swarm import GROUND_SECRET, KEY, Desk, Drone, address, status_of
+from fanetd.cli import fanetd
 from fanetd.core.wire.sections import BadFrame
 from fanetd.errors import UserError
 from fanetd.ground.logic import orders
 from fanetd.ground.logic.channel import GROUND, Channel
 from fanetd.ground.logic.membership import choose_members
 from fanetd.ground.logic.report import KeyReport, read_report
+from fanetd.keys import Keyring, read_keys, write_key
 
 
 def rotate(desk, leave_out=(), trust=(), allow_unsaved=False):
@@ -129,3 +132,12 @@ def test_nobody_is_cut_off_unasked():
     with pytest.raises(UserError, match=r"never heard of 10\.77\.0\.8"):
         rotate(desk, leave_out=[8, 9])
     assert len(rotate(desk, leave_out=[9]).members) == 2
+
+
+def test_a_change_by_hand_does_not_bring_back_a_key_that_was_retired_over_the_air(tmp_path):
+    write_key(key_file := tmp_path / "swarm.key")
+    [retired], in_use = read_keys(key_file), b"n" * 32
+    Keyring(key_file, tmp_path).store([in_use])
+    CliRunner().invoke(fanetd, ["rekey", "add", str(key_file), f"--state-dir={tmp_path}"])
+    sealing, added = Keyring(key_file, tmp_path).keys
+    assert sealing == in_use and added not in (retired, in_use)
