@@ -58,7 +58,7 @@ def topology(
     from fanetd.topology.obstacles import Obstacle
     from fanetd.topology.planner import plan_ring
     from fanetd.topology.positions import read_swarm
-    from fanetd.topology.report import describe_ring
+    from fanetd.topology.report import describe_plan
     from fanetd.topology.rings import distances
 
     if picture and picture.suffix[1:].lower() not in PICTURE_KINDS:
@@ -75,14 +75,9 @@ def topology(
     found = plan_ring(costs, objective, solve)
 
     plan: dict[str, Any] = {"version": 1, "objective": objective, "solver": solver}
-    plan["reach_m"] = round(channel.reach_m())
-    if isinstance(found, Obstacle):
-        plan |= {"ring": None, "out_of_reach": [swarm.ids[each] for each in found.out_of_reach]}
-        plan["reason"] = f"{found.explain(swarm.ids)}. A link reaches {plan['reach_m']:,} m"
-        if not found.is_proof and solver != "exact":
-            plan["reason"] += ". `--solver exact` settles whether there is a ring"
-    else:
-        plan |= describe_ring(swarm, found, metres, channel)
+    plan |= describe_plan(swarm, found, metres, channel)
+    if isinstance(found, Obstacle) and not found.is_proof and solver != "exact":
+        plan["reason"] += ". `--solver exact` settles whether there is a ring"
     if as_json or plan["ring"]:
         click.echo(json.dumps(plan) if as_json else _format(plan))
     if picture:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from fanetd.topology.channel import Channel
+from fanetd.topology.obstacles import Obstacle
 from fanetd.topology.positions import Swarm
-from fanetd.topology.rings import Array, Ring, along
+from fanetd.topology.rings import Array, Ring, along, total
 
 
 def describe_budget(ring: Ring, metres: Array, channel: Channel) -> list[dict[str, float]]:
@@ -19,7 +20,26 @@ def describe_budget(ring: Ring, metres: Array, channel: Channel) -> list[dict[st
     ]
 
 
-def describe_ring(swarm: Swarm, ring: Ring, metres: Array, channel: Channel) -> dict[str, Any]:
+def describe_plan(
+    swarm: Swarm, found: Ring | Obstacle, metres: Array, channel: Channel
+) -> dict[str, Any]:
+    """It has the same keys with a ring and without."""
+    plan: dict[str, Any] = {"reach_m": round(channel.reach_m())}
+    if not isinstance(found, Obstacle):
+        ring = _describe_ring(swarm, found, metres, channel)
+        return plan | ring | {"out_of_reach": [], "reason": None}
+    return (
+        plan
+        | dict.fromkeys(("ring", "cost", "weakest_sinr_db", "weakest_rate_gbps"))
+        | {
+            "links": [],
+            "out_of_reach": [swarm.ids[each] for each in found.out_of_reach],
+            "reason": f"{found.explain(swarm.ids)}. A link reaches {plan['reach_m']:,} m",
+        }
+    )
+
+
+def _describe_ring(swarm: Swarm, ring: Ring, metres: Array, channel: Channel) -> dict[str, Any]:
     def antenna(drone: int, peer: int) -> dict[str, float]:
         azimuth, elevation = swarm.aim(drone, peer)
         return {"azimuth_deg": _round(azimuth, 2) % 360, "elevation_deg": _round(elevation, 2)}
@@ -32,11 +52,10 @@ def describe_ring(swarm: Swarm, ring: Ring, metres: Array, channel: Channel) -> 
     ]
     return {
         "ring": [swarm.ids[drone] for drone in ring],
-        "cost": float(along(channel.costs(metres), ring).sum()) if links else 0.0,
+        "cost": total(channel.costs(metres), ring) if links else 0.0,
         "weakest_sinr_db": min((each["sinr_db"] for each in budgets), default=None),
         "weakest_rate_gbps": min((each["rate_gbps"] for each in budgets), default=None),
         "links": links,
-        "out_of_reach": [],
     }
 
 

@@ -53,6 +53,7 @@ def test_with_no_ring_it_fails_and_names_who_is_out_of_reach(run, tmp_path):
     assert done.exit_code == 1 and "far cannot reach the rest" in done.stderr
     plan = json.loads(done.stdout)
     assert (plan["ring"], plan["out_of_reach"]) == (None, ["far"])
+    assert plan.keys() == json.loads(run(SQUARE, "--json").stdout).keys()
     assert "No ring" in (tmp_path / "ring.svg").read_text()
 
 
