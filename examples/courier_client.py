@@ -7,6 +7,7 @@ At the depot: python3 courier_client.py receive
 import socket
 import sys
 import time
+from collections import deque
 
 
 def send():
@@ -21,18 +22,24 @@ def send():
 
 
 def post(courier, datagram):
-    courier.send(datagram)
-    return courier.recv(4096).partition(b"\n")[0]
+    try:
+        courier.send(datagram)
+        return courier.recv(4096).partition(b"\n")[0]
+    except OSError as error:
+        sys.exit(f"no answer from the courier ({error}): is `fanetd run --courier` running?")
 
 
 def receive():
     depot = socket.socket(type=socket.SOCK_DGRAM)
     depot.bind(("127.0.0.1", 6739))
+    recent = deque(maxlen=1000)  # a delivery that is not confirmed within 10 s comes again
     while True:
         delivery, courier = depot.recvfrom(4096)
         heading, _, datagram = delivery.partition(b"\n")
-        sender = heading.split()[0].decode()
-        print(sender, datagram.decode(errors="replace").rstrip("\n"), flush=True)
+        sender, parcel_id, _hops, _age = heading.decode().split()
+        if (sender, parcel_id) not in recent:
+            print(sender, datagram.decode(errors="replace").rstrip("\n"), flush=True)
+            recent.append((sender, parcel_id))
         depot.sendto(heading, courier)  # only now may the depot let go of it
 
 

@@ -1,4 +1,4 @@
-"""Holds parcels, and passes them on until the depot has delivered each once.
+"""Holds parcels, and passes them on until the depot has delivered each.
 
 Nothing is lost, because a node signs for a parcel only when it is on its disk, and lets go of one
 only against such a receipt. A lost receipt makes a second copy, which the depot's ledger stops. Two
