@@ -9,9 +9,10 @@ from fanetd.ground.config import PAGE_PORT, load_ground_config
 
 
 def _parse_endpoint(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any]:
+    text = f":{text}" if text and text.isdecimal() else text  # as a host, 0 would be every address
     host, colon, port = (text or "").partition(":")
     if colon and not (port.isdecimal() and len(port) <= 5):
-        raise click.BadParameter("give HOST, HOST:PORT or :PORT, such as 10.77.0.1:1883")
+        raise click.BadParameter("give HOST, HOST:PORT or PORT, such as 10.77.0.1:1883")
     return ({"host": host} if host else {}) | ({"port": int(port)} if colon else {})
 
 
@@ -34,7 +35,7 @@ def _parse_endpoint(_: click.Context, __: click.Parameter, text: str | None) -> 
 @click.option(
     "--listen",
     "page",
-    metavar="[HOST]:PORT",
+    metavar="[HOST:]PORT",
     callback=_parse_endpoint,
     help=f"Where the page is served.  [default: 127.0.0.1:{PAGE_PORT}]",
 )

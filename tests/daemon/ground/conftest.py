@@ -42,7 +42,7 @@ class Site:
     def start_station(self, *flags, **environment):
         return self.start(
             *(sys.executable, "-m", "fanetd", "ground", f"--key-file={self.key_file}"),
-            *(f"--broker=127.0.0.1:{self.port}", f"--listen=:{self.page_port}", "--node=10.77.0.1"),
+            *(f"--broker=127.0.0.1:{self.port}", f"--listen={self.page_port}", "--node=10.77.0.1"),
             *flags,
             env=os.environ | environment,
         )
