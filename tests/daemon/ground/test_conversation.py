@@ -16,7 +16,8 @@ from fanetd.ground.logic.picture import describe_swarm
 from fanetd.ground.logic.report import make_report
 from fanetd.ground.logic.roster import Roster
 
-PURE = {"collections", "ipaddress", "statistics", "typing", "cryptography", "msgspec", "numpy"}
+PURE = {"collections", "ipaddress", "statistics", "typing"}
+PURE |= {"cryptography", "msgspec", "numpy", "pymap3d"}
 OURS = ("fanetd.core", "fanetd.errors", "fanetd.ground.logic")
 OURS += ("fanetd.inference.identity", "fanetd.inference.refusal")
 

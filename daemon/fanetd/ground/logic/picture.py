@@ -5,27 +5,30 @@ from ipaddress import IPv4Address
 from typing import Any
 
 import numpy as np
+import pymap3d
 
-from fanetd.core.motion.geodesy import to_geodetic
 from fanetd.ground.logic.dispatcher import Dispatcher
 from fanetd.ground.logic.forecast import HORIZON_S, learned_range
 from fanetd.ground.logic.report import ModelReport
 from fanetd.ground.logic.sighting import Sighting
 
 VERSION = 1
-PATH_STEP_S = 3
+PATH_AHEAD_S = np.arange(0, HORIZON_S + 1, 3)
 LOW_BATTERY_PERCENT = 20
+
+Degrees = tuple[float, float, int]
 
 
 def describe_swarm(dispatcher: Dispatcher, now: float) -> dict[str, Any]:
     fresh, cut_offs = dispatcher.fresh(now), dispatcher.cut_offs(now)
+    paths = _paths(dispatcher.nodes, now)
     return {
         "version": VERSION,
         "range_m": learned_range(fresh),
         "horizon_s": HORIZON_S,
         "nodes": [
             {"address": name(address), "is_ground": address in dispatcher.ground}
-            | _describe_node(node, now)
+            | _describe_node(node, paths.get(address, []), now)
             | {
                 "cut_off_in_s": cut_offs.get(address),
                 "route": _route(fresh, dispatcher.ground, address),
@@ -42,15 +45,25 @@ def name(address: int) -> str:
     return str(IPv4Address(address))
 
 
-def _describe_node(node: Sighting, now: float) -> dict[str, Any]:
+def _paths(nodes: dict[int, Sighting], now: float) -> dict[int, list[Degrees]]:
+    """A silent node is shown where it last was, not where it meant to go."""
+    places = {
+        address: node.places(
+            np.array([node.heard_at]) if node.is_stale(now) else now + PATH_AHEAD_S
+        )
+        for address, node in nodes.items()
+        if node.is_placed
+    }
+    if not places:
+        return {}
+    # A call costs about as much for one place as for all.
+    rows = np.column_stack(pymap3d.ecef2geodetic(*np.vstack([*places.values()]).T)).tolist()
+    rounded = ((round(north, 6), round(east, 6), round(up)) for north, east, up in rows)
+    return {address: [next(rounded) for _ in each] for address, each in places.items()}
+
+
+def _describe_node(node: Sighting, path: list[Degrees], now: float) -> dict[str, Any]:
     report, is_stale = node.report, node.is_stale(now)
-    # A silent node is shown where it last was, not where it meant to go.
-    times = [node.heard_at] if is_stale else now + np.arange(0, HORIZON_S + 1, PATH_STEP_S)
-    places = node.places(np.array(times)).tolist() if node.is_placed else []
-    path = [
-        (round(latitude, 6), round(longitude, 6), round(altitude))
-        for latitude, longitude, altitude in map(to_geodetic, places)
-    ]
     return {
         "age_s": round(now - node.heard_at, 1),
         "stale": is_stale,

@@ -4,6 +4,7 @@ const METRES_PER_DEGREE = 111195;
 const MARGIN_PX = 48;
 const LEAST_SPAN_M = 150;
 const ENDING_S = 10;
+const CROWD = 30;
 
 function shape(parent, tag, attributes, text) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -29,6 +30,7 @@ export class SwarmMap {
   #svg;
   #origin;
   #box;
+  #isCrowded;
 
   constructor(svg) {
     this.#svg = svg;
@@ -42,16 +44,24 @@ export class SwarmMap {
       shape(this.#svg, "text", { x: width / 2, y: height / 2 }, "No node has reported a position.");
       return;
     }
+    this.#isCrowded = placed.length > CROWD;
     this.#fit(placed, width, height);
     const at = new Map(placed.map((node) => [node.address, this.#pixels(node.position)]));
     this.#drawGrid(width, height);
-    this.#drawRoute(swarm.nodes.find((node) => node.address === chosen)?.route ?? [], at);
+    const route = swarm.nodes.find((node) => node.address === chosen)?.route ?? [];
+    this.#drawRoute(route, at);
     const matters = importance(swarm.nodes, chosen);
     for (const link of swarm.links) this.#drawLink(link, at, matters(link));
     for (const link of swarm.controllers.ring?.links ?? []) this.#drawBeam(link, at);
-    for (const node of placed) this.#drawPath(node);
+    // In a crowd only the notable have a name and a path, and nothing ever covers them.
+    const isNotable = (node) => node.is_ground || condition(node) || route.includes(node.address) || node.address === chosen;
+    const notable = placed.filter(isNotable);
+    const others = placed.filter((node) => !isNotable(node));
+    for (const node of this.#isCrowded ? notable : placed) this.#drawPath(node);
     const short = new Set(placed.map((node) => node.address.replace(/\d+$/, ""))).size === 1;
-    for (const node of placed) this.#drawNode(node, node.address === chosen, short);
+    const name = (node) => (short ? node.address.match(/\.\d+$/)[0] : node.address);
+    for (const node of others) this.#drawNode(node, false, this.#isCrowded ? "" : name(node));
+    for (const node of notable) this.#drawNode(node, node.address === chosen, name(node));
   }
 
   #metres([latitude, longitude]) {
@@ -109,7 +119,7 @@ export class SwarmMap {
     const line = shape(this.#svg, "line", { class: kind, x1, y1, x2, y2 });
     const life = link.lifetime_s === null ? "" : `, ${link.lifetime_s} s left`;
     shape(line, "title", {}, `${link.ends.join(" – ")}: ${link.state}, ${Math.round(link.delivery * 100)}%${life}`);
-    if (matters && ending && link.lifetime_s) {
+    if (matters && ending && link.lifetime_s && !this.#isCrowded) {
       const middle = { class: "life", x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 3 };
       shape(this.#svg, "text", middle, `${link.lifetime_s} s`);
     }
@@ -134,12 +144,12 @@ export class SwarmMap {
     }
   }
 
-  #drawNode(node, isChosen, short) {
+  #drawNode(node, isChosen, name) {
     const [x, y] = this.#pixels(node.position);
     const [toX, toY] = this.#pixels(node.path[0] ?? node.position);
     const group = shape(this.#svg, "g", {
       class: `node ${condition(node)} ${node.is_ground ? "ground" : ""} ${isChosen ? "chosen" : ""}`,
-      transform: `translate(${x} ${y})`,
+      transform: `translate(${x} ${y}) scale(${name ? 1 : 0.65})`,
       "data-address": node.address,
     });
     shape(group, "circle", { class: "halo", r: 16 });
@@ -151,7 +161,7 @@ export class SwarmMap {
     } else {
       shape(group, "circle", { class: "mark", r: 7 });
     }
-    const name = short ? node.address.match(/\.\d+$/)[0] : node.address;
-    shape(group, "text", { y: node.is_ground ? 25 : -20 }, node.stale ? `${name} · ${Math.round(node.age_s)} s ago` : name);
+    const label = node.stale ? `${name} · ${Math.round(node.age_s)} s ago` : name;
+    if (label) shape(group, "text", { y: node.is_ground ? 25 : -20 }, label);
   }
 }
