@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fanetd.core.wire.envelope import KEY_BYTES
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat, UserError
 from fanetd.files import read_text, sync_folder
 
 log = logging.getLogger(__name__)
@@ -35,10 +35,6 @@ _ANY_LABEL = re.compile(r"fanetd-[a-z-]+-\d+")
 _KEY_DIGITS = re.compile(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}")
 
 KeyFile = dict[str, list[bytes]]
-
-
-class LaterFormat(UserError):
-    """The file is sound, so it must be neither used nor replaced."""
 
 
 def new_key() -> bytes:

@@ -5,16 +5,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat
 from fanetd.files import read_text
 
 T = TypeVar("T")
 
 VERSION = 1
-
-
-class LaterVersion(UserError):
-    """A newer fanetd can still read the file, so it must be left as it is."""
 
 
 def read_stored(path: Path, schema: type[T], limit: int, version_key: str = "version") -> T:
@@ -23,7 +19,7 @@ def read_stored(path: Path, schema: type[T], limit: int, version_key: str = "ver
     try:
         version = msgspec.json.decode(text, type=dict[str, Any]).get(version_key)
         if isinstance(version, int) and version > VERSION:
-            raise LaterVersion(f"{path} is in format {version}, and this fanetd reads {VERSION}")
+            raise LaterFormat(f"{path} is in format {version}, and this fanetd reads {VERSION}")
         return msgspec.json.decode(text, type=schema)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(error) from None

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat, UserError
 from fanetd.files import make_folder, write_atomically
 from fanetd.inference.identity import ModelId, model_id
 from fanetd.inference.loading import read_model
 from fanetd.inference.refusal import Refused
-from fanetd.stored import LaterVersion, read_stored
+from fanetd.stored import read_stored
 
 FOLDER_NAME, INDEX_NAME = "models", "index.json"
 MOST_PUSHED = 2
@@ -53,7 +53,7 @@ class Store:
         try:
             self.pushed()
         except UserError as error:  # a damaged index is of use to nobody, and is replaced
-            if isinstance(error, LaterVersion):
+            if isinstance(error, LaterFormat):
                 raise
         make_folder(self._folder)
         for name in contents.keys() & pushed:

@@ -5,11 +5,10 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat, UserError
 from fanetd.files import write_atomically
 from fanetd.inference.identity import model_id
 from fanetd.inference.tables import TABLE_NAME, encode_table, read_table, table_file
-from fanetd.stored import LaterVersion
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +47,7 @@ class TableKeeper:
     def _restore(self, path: Path) -> None:
         try:
             self.entries = read_table(path)
-        except LaterVersion as error:
+        except LaterFormat as error:
             self._path = None
             self._note(f"{error}: what the Q-table learns now will not be saved")
         except UserError as error:
