@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fanetd.cli.common import format_table, json_option
+from fanetd.config_file import read_config_file
 from fanetd.errors import UserError
-from fanetd.files import read_toml, validate, write_atomically
+from fanetd.files import validate, write_atomically
 from fanetd.topology.solvers.choice import EXACT_UP_TO, MOST_DRONES, choose_solver, default_solver
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ def topology(
 
     if picture and picture.suffix[1:].lower() not in PICTURE_KINDS:
         raise UserError(f"cannot draw {picture}: its name must end in .png, .svg or .pdf")
-    settings = read_toml(channel_file) if channel_file else {}
+    settings = read_config_file(channel_file, ()) if channel_file else {}
+    settings.pop("version", None)
     validate(settings, Channel, channel_file)
     settings |= {key: value for key, value in channel_flags.items() if value is not None}
     channel, swarm = validate(settings, Channel, "the command line"), read_swarm(positions)

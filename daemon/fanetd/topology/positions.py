@@ -49,6 +49,11 @@ def read_swarm(path: Path) -> Swarm:
     if len(np.unique(rows, axis=0)) < len(rows):
         warnings.append("some drones are in the very same place, so their angles mean nothing")
     if table.is_local:
+        if 0 < np.ptp(rows[:, :2], axis=0).max() < 1:  # a GIS exports degrees as X and Y
+            raise UserError(
+                f"{path}: every drone is within a metre of the others, seen from above. "
+                "If these are degrees, name the columns lat and lon"
+            )
         return Swarm([*places], rows, None, warnings)
     local = np.column_stack(pymap3d.geodetic2enu(*rows.T, *rows[0, :2], 0))
     return Swarm([*places], local, rows, warnings)

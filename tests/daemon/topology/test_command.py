@@ -43,7 +43,7 @@ def test_degrees_and_a_spreadsheet_with_decimal_commas_are_read(run):
 
 
 def test_flags_override_the_channel_file(run, tmp_path):
-    (tmp_path / "radio.toml").write_text("power_dbm = 10\nrain_db_per_km = 100")
+    (tmp_path / "radio.toml").write_text("version = 1\npower_dbm = 10\nrain_db_per_km = 100")
     plan = json.loads(run(SQUARE, "--json", "--channel", "radio.toml", "--rain", "0").stdout)
     assert plan["links"][0]["sinr_db"] == pytest.approx(48.76 - 10 + 16.27 / 2, abs=0.02)
 
@@ -68,6 +68,7 @@ def test_with_no_ring_it_fails_and_names_who_is_out_of_reach(run, tmp_path):
         (SQUARE + "Total,1000,1000,700\n", [], "line 6 is a spreadsheet's Total row"),
         (SQUARE + '"e\nf",1,1,1\n', [], "holds a control character"),
         ("id,lat,lon,alt_m\na,120,10,0\n", [], "not a position in degrees"),
+        ("id,X,Y,Z\na,-0.12,51.5,30\nb,-0.125,51.503,60\n", [], "name the columns lat and lon"),
         (SQUARE, ["--rain", "-1"], "rain_db_per_km"),
         (SQUARE, ["--power", "nan"], "power_dbm"),
         (SQUARE, ["--picture", "ring.bmp"], "must end in"),
