@@ -1,7 +1,6 @@
 """What the commands that work through the running ground station share."""
 
 from base64 import b64encode
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 
 from fanetd.errors import UserError
 from fanetd.ground.config import STATE_FOLDER
-from fanetd.host.control import SOCKET_NAME, ask
+from fanetd.host.control import ask
 from fanetd.keys import read_ground_secret
 
 POLL_EVERY_S = 0.3
@@ -40,10 +39,12 @@ def secret_of(ground_key: Path) -> str:
 
 
 def ask_station(state_dir: Path, request: dict[str, Any]) -> Any:
-    with suppress(PermissionError):  # `ask` says so
-        if not (state_dir / SOCKET_NAME).exists():
-            raise UserError(
-                f"no ground station is listening in {state_dir}: "
-                "start `fanetd ground`, and give both commands the same --state-dir"
-            )
-    return ask(state_dir, request)
+    try:
+        return ask(state_dir, request)
+    except UserError as error:
+        if not isinstance(error.__context__, FileNotFoundError | ConnectionRefusedError):
+            raise
+        raise UserError(
+            f"no ground station is listening in {state_dir}: "
+            "start `fanetd ground`, and give both commands the same --state-dir"
+        ) from None

@@ -18,6 +18,7 @@ from desk_swarm import status_of
 from fanetd.cli import fanetd
 from fanetd.ground import broker
 from fanetd.ground.config import load_ground_config
+from fanetd.host.control import socket_address
 from fanetd.keys import write_key
 
 SYSTEMD = Path(__file__).parents[3] / "systemd"
@@ -131,6 +132,13 @@ async def test_with_no_broker_it_is_ready_feeds_the_watchdog_and_guards_its_page
     assert site.picture()["nodes"] == []
     station.terminate()
     assert station.wait(20) == 0
+
+
+def test_a_command_asks_for_the_station_though_one_that_was_killed_has_left_its_socket(tmp_path):
+    with socket.socket(socket.AF_UNIX) as left, socket_address(tmp_path) as address:
+        left.bind(address)
+    result = CliRunner().invoke(fanetd, ["model", "status", f"--state-dir={tmp_path}"])
+    assert "start `fanetd ground`" in result.stderr
 
 
 def test_the_example_configuration_is_valid():
