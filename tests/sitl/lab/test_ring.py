@@ -6,7 +6,7 @@ import socket
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-pytestmark = pytest.mark.needs("mosquitto", "chromium")
+pytestmark = pytest.mark.needs("ip", "mosquitto", "chromium")
 
 
 def exits(swarm, nodes):
