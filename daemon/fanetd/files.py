@@ -70,6 +70,15 @@ def _reword(message: str, schema: type) -> str:
     return message
 
 
+def refuse_later_version(found: object, known: int, source: object) -> None:
+    """Before anything else in a file is judged, since a later format may have other keys."""
+    if isinstance(found, int) and found > known:
+        raise UserError(
+            f"{source} is version {found} of its format, and this fanetd reads version {known}: "
+            "upgrade fanetd"
+        )
+
+
 def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fanetd.autopilot.items import is_on_earth
 
 HEADER_WITHIN_LINES = 20
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?]?$)")
 
 # The names of each column, without case, spaces or punctuation, best first.
@@ -90,6 +91,11 @@ class Table:
         if not (name := cells[self.columns["node"]].strip()):
             raise BadTable(f"line {line} names no node")
         return re.sub(r"^(\d+)[.,]0+$", r"\1", name)
+
+
+def as_text(cell: str) -> str:
+    """For writing a user's words: a spreadsheet would run any that look like a formula."""
+    return f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell
 
 
 def plain(name: str) -> str:

@@ -1,5 +1,6 @@
 """What the harness commands share: options, the progress bar and how a flight ends."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +22,9 @@ SCENARIO_HELP = f"SCENARIO is a TOML file or one of: {', '.join(shipped_names())
 scenario_argument = click.argument("scenario", default="rural")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32), default=1, show_default=True)
 seconds_option = click.option(
-    "--seconds", type=float, help="Length of the flight, warm-up included.  [default: 180]"
+    "--seconds",
+    type=float,
+    help="Length of the flight, warm-up included.  [default: the scenario's]",
 )
 policy_option = click.option("--policy", metavar="NAME", help="[default: the protocol's own]")
 model_option = click.option("--model", metavar="FILE", help="Fly this, not the shipped model.")
@@ -66,10 +69,12 @@ def counting() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
-def check_writable(report: Path | None) -> None:
-    """Before the flight, so that a typing mistake does not cost one."""
-    if report and (report.is_dir() or not report.resolve().parent.is_dir()):
-        raise UserError(f"cannot write {report}: give a file in a folder that exists")
+def check_writable(file: Path | None) -> None:
+    """Before the work, so that a typing mistake does not waste it."""
+    if file and (file.is_dir() or not file.resolve().parent.is_dir()):
+        raise UserError(f"cannot write {file}: give a file in a folder that exists")
+    if file and not os.access(file.absolute().parent, os.W_OK):
+        raise UserError(f"cannot write {file}: its folder is not writable")
 
 
 def present(

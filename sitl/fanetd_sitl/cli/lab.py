@@ -111,8 +111,8 @@ def lab(
         ground_station=ground_station,
         map_port=map_port or (PAGE_PORT if show_map else None),
     )
-    report = report or _report_path(order)
     common.check_writable(report)
+    report = report or _report_path(order)
     if order.map_port:
         click.echo(f"The live map will be at http://127.0.0.1:{order.map_port}", err=True)
     with common.progress_bar() as bar:

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fanetd_sitl.compare import runners
-from fanetd_sitl.compare.jobs import FinishedJobs, Job
+from fanetd_sitl.compare.jobs import FinishedJobs, Job, check_version
 from fanetd_sitl.scoring.result import Result
+
+RESULTS_FILE = "results.json"
 
 
 def run_jobs(
@@ -16,6 +18,7 @@ def run_jobs(
     on_progress: Callable[[int], None] = lambda _: None,
 ) -> list[Result]:
     """Results in the order of `jobs`, which share one engine. Each is saved as it lands."""
+    check_version(folder / RESULTS_FILE)
     finished = FinishedJobs(folder / "flights")
     slots = [finished.slot(job) for job in jobs]
     results = {place: found for place, slot in enumerate(slots) if (found := finished.load(slot))}

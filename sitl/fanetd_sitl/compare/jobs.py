@@ -1,6 +1,7 @@
 """One flight of a comparison, and the folder of finished ones that lets a comparison resume."""
 
 import hashlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from msgspec import Struct
 
 import fanetd
 import fanetd_sitl
-from fanetd.files import make_folder, write_atomically
+from fanetd.files import make_folder, refuse_later_version, write_atomically
 from fanetd_sitl.lab.peers import PEERS
 from fanetd_sitl.routers import ORACLE, Router, plugin_sources
 from fanetd_sitl.scenarios.schema import Scenario, Trace
-from fanetd_sitl.scoring.result import Engine, Result
+from fanetd_sitl.scoring.result import VERSION, Engine, Result
 from fanetd_sitl.sim.simulation import Simulation
 
 PROBE_FLIGHT_S = 20
@@ -58,6 +59,17 @@ def _fingerprint(job: Job) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:24]
 
 
+class _Versioned(Struct):
+    version: int
+
+
+def check_version(path: Path) -> None:
+    """A file that is absent or damaged may be written anew, but not one from a later fanetd."""
+    with suppress(OSError, msgspec.DecodeError):
+        found = msgspec.json.decode(path.read_bytes(), type=_Versioned)
+        refuse_later_version(found.version, VERSION, path)
+
+
 class FinishedJobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -69,6 +81,7 @@ class FinishedJobs:
     @staticmethod
     def load(slot: Path) -> Result | None:
         """A flight that fell behind the clock does not count as finished."""
+        check_version(slot)
         try:
             result = msgspec.json.decode(slot.read_bytes(), type=Result)
         except (OSError, msgspec.DecodeError):

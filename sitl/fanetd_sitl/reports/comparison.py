@@ -12,12 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from fanetd.files import write_atomically
+from fanetd.tables import as_text
+from fanetd_sitl.compare.comparison import RESULTS_FILE
 from fanetd_sitl.compare.summary import Summary
 from fanetd_sitl.reports.pages import write_page
-from fanetd_sitl.scoring.result import LOSS_FLOOR, Result
-
-FORMAT_VERSION = 1
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from fanetd_sitl.scoring.result import LOSS_FLOOR, VERSION, Result
 
 
 def _with_interval(value: float, low: float | None, high: float | None, form: str) -> str:
@@ -47,14 +46,12 @@ def summary_rows(summaries: list[Summary]) -> list[list[str]]:
 
 
 def as_json(summaries: list[Summary], results: list[Result]) -> bytes:
-    return msgspec.json.encode(
-        {"version": FORMAT_VERSION, "summary": summaries, "flights": results}
-    )
+    return msgspec.json.encode({"version": VERSION, "summary": summaries, "flights": results})
 
 
 def write_comparison(folder: Path, summaries: list[Summary], results: list[Result]) -> Path:
     """Returns the report's path."""
-    write_atomically(folder / "results.json", as_json(summaries, results))
+    write_atomically(folder / RESULTS_FILE, as_json(summaries, results))
     write_atomically(folder / "summary.csv", _as_csv(summaries))
     write_atomically(folder / "flights.csv", _as_csv(results))
     report = folder / "report.html"
@@ -64,9 +61,8 @@ def write_comparison(folder: Path, summaries: list[Summary], results: list[Resul
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet would run a name that looks like a formula."""
     text = "; ".join(value) if isinstance(value, list) else value
-    return f"'{text}" if isinstance(text, str) and text.startswith(FORMULA_STARTS) else text
+    return as_text(text) if isinstance(text, str) else text
 
 
 def _as_csv(records: Sequence[msgspec.Struct]) -> bytes:

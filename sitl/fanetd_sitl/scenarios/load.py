@@ -9,14 +9,15 @@ import msgspec
 
 from fanetd.core.motion.geodesy import to_ecef
 from fanetd.errors import UserError
-from fanetd.files import read_toml, validate
+from fanetd.files import read_toml, refuse_later_version, validate
 from fanetd_sitl.flights.content import TrackFile
-from fanetd_sitl.scenarios.schema import Scenario, Trace
+from fanetd_sitl.scenarios.schema import VERSION, Scenario, Trace
 from fanetd_sitl.world.traces import count_flights, flight_file
 
 log = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parent
+DEFAULT_KIND = "waypoints"
 FAR_AWAY_M = 100_000
 
 
@@ -29,6 +30,9 @@ def load_scenario(source: str | Path | Scenario, **changes: Any) -> Scenario:
     is_new = not isinstance(source, Scenario)
     if isinstance(source, Scenario):
         values, folder = msgspec.json.decode(msgspec.json.encode(source)), Path()
+        # Defaults are not encoded, and these two would then be taken from the motion instead.
+        if "motion" not in changes:
+            values |= {"drones": source.drones, "origin": source.origin}
         source = source.name
     else:
         path = SHIPPED / f"{source}.toml" if source in shipped_names() else Path(source)
@@ -38,6 +42,7 @@ def load_scenario(source: str | Path | Scenario, **changes: Any) -> Scenario:
             )
         if not (written := read_toml(path)):
             raise UserError(f'{source} is empty: for the defaults, write base = "rural"')
+        refuse_later_version(written.get("version"), VERSION, source)
         values, folder = {"name": path.stem, **written}, path.parent
     if base := values.pop("base", None):
         if base not in shipped_names():
@@ -66,7 +71,13 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def _replaces(old: dict[str, Any], new: dict[str, Any]) -> bool:
     """Another kind of motion has other keys."""
-    return "kind" in new or ("file" in new and "file" not in old)
+    return _kind(new) not in (None, _kind(old) or DEFAULT_KIND)
+
+
+def _kind(motion: dict[str, Any]) -> Any:
+    """The kind that a table names, or that its keys imply."""
+    implied = "trace" if "file" in motion else "fixed" if "positions" in motion else None
+    return motion.get("kind", implied)
 
 
 def _complete_motion(values: dict[str, Any], folder: Path) -> None:
@@ -74,7 +85,7 @@ def _complete_motion(values: dict[str, Any], folder: Path) -> None:
     motion = values.get("motion")
     if not isinstance(motion, dict):
         return
-    motion = values["motion"] = {"kind": "trace" if "file" in motion else "waypoints", **motion}
+    motion = values["motion"] = {"kind": _kind(motion) or DEFAULT_KIND, **motion}
     if isinstance(motion.get("positions"), list):
         values.setdefault("drones", len(motion["positions"]))
     if motion["kind"] == "trace" and isinstance(motion.get("file"), str):

@@ -1,6 +1,6 @@
 """What a scenario file may say. Every default is that of `rural`; see docs/scenarios.md."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from msgspec import Meta, Struct, field, structs
 
@@ -9,6 +9,7 @@ from fanetd.core.settings import Routing
 from fanetd.core.wire.addresses import MAX_NODES
 from fanetd_sitl.addressing import INTERFACE
 
+VERSION: Final = 1
 MAX_SECONDS = 7 * 86_400
 MAX_PACKETS_PER_S = 100_000
 MISSION_ACCELERATION = 2.5
@@ -182,7 +183,7 @@ class Energy(Table):
 
 
 class Scenario(Table):
-    version: Literal[1] = 1
+    version: Literal[1] = VERSION
     name: str = "scenario"
     description: str = ""
     drones: Annotated[int, Meta(ge=1, le=MAX_NODES)] = 10

@@ -1,9 +1,10 @@
 """What a flight scored. docs/scores.md defines each figure."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
+VERSION: Final = 1
 LOSS_FLOOR = 0.001
 Engine = Literal["sim", "lab"]
 
@@ -17,7 +18,7 @@ class DaemonCosts(Struct, frozen=True):
 
 
 class Result(Struct, kw_only=True):
-    version: Literal[1] = 1
+    version: Literal[1] = VERSION
     engine: Engine
     scenario: str
     router: str

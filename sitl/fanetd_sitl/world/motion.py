@@ -91,9 +91,10 @@ def _then_stand(flight: Iterator[State]) -> Flight:
 def follow(track: Track) -> Flight:
     """Straight lines between a track's rows. Before the first and after the last, it hovers."""
     batch = 200
+    known_times, *axes = np.ascontiguousarray(track.T)  # or each batch would copy them all
     for first in count(0, batch):
         times = np.arange(first, first + batch + 1) * TICK_S
-        places = np.stack([np.interp(times, track[:, 0], axis) for axis in track.T[1:]], axis=1)
+        places = np.stack([np.interp(times, known_times, axis) for axis in axes], axis=1)
         states = np.hstack(
             [places[:-1], np.diff(places, axis=0) / TICK_S, np.full((batch, 3), nan)]
         )

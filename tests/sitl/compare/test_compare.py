@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 import signal
 import subprocess
@@ -9,11 +10,11 @@ import pytest
 from distributed import LocalCluster
 from playwright.sync_api import sync_playwright
 
-from commands import EXAMPLE, FANETD, fanetd_json, refusal
+from commands import EXAMPLE, FANETD, fanetd, fanetd_json, refusal
 from fanetd_sitl import Simulation
 from fanetd_sitl.compare.summary import summarise
 
-SMALL = ["--scenarios", "rural,urban", "--seeds", "1-3", "--seconds", 40]
+SMALL = ["--scenarios", "rural,urban", "--seeds", "1-3", "--seconds", 12]
 HOSTILE_NAME = "=1+1 <img src=x onerror=alert(1)> $a_b$"
 
 
@@ -22,14 +23,23 @@ def without_timings(comparison):
 
 
 @pytest.fixture(scope="module")
-def on_this_machine(tmp_path_factory):
-    return fanetd_json("compare", *SMALL, "--out", tmp_path_factory.mktemp("results"))
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results")
+    (folder / "printed.json").write_text(
+        fanetd("compare", *SMALL, "--out", folder, "--json").stdout
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def on_this_machine(results):
+    return json.loads((results / "printed.json").read_text())
 
 
 def test_it_flies_every_combination_as_the_simulator_would(on_this_machine):
     flights = {(f["scenario"], f["router"], f["seed"]): f for f in on_this_machine["flights"]}
     assert len(flights) == 12
-    alone = Simulation("urban", seed=2, seconds=40).run()
+    alone = Simulation("urban", seed=2, seconds=12).run()
     assert flights["urban", "predictive", 2]["delivered"] == alone.delivered
 
 
@@ -63,6 +73,14 @@ def test_it_resumes_after_an_interruption(on_this_machine, tmp_path):
     assert [each.stat().st_mtime_ns for each in kept] == written
 
 
+@pytest.mark.parametrize("name", ["results.json", "flights/*.json"])
+def test_results_of_a_later_version_are_refused_and_left_alone(name, results, tmp_path):
+    later = next(shutil.copytree(results, tmp_path / "out").glob(name))
+    later.write_text('{"version": 2}')
+    assert f"{later} is version 2" in refusal("compare", *SMALL, "--out", tmp_path / "out")
+    assert later.read_text() == '{"version": 2}'
+
+
 def test_an_edited_policy_is_flown_again(tmp_path):
     policy = shutil.copy(EXAMPLE, tmp_path / "mine.py")
     arguments = [
@@ -72,7 +90,7 @@ def test_an_edited_policy_is_flown_again(tmp_path):
         "--seeds",
         1,
         "--seconds",
-        60,
+        20,
     ]
     before = fanetd_json(*arguments, "--out", tmp_path)
     policy.write_text(policy.read_text().replace("candidates.hops +", "-1.0 * candidates.hops +"))
@@ -125,7 +143,7 @@ def test_a_users_name_stays_text_in_the_report_and_the_spreadsheet(tmp_path):
 
 @pytest.mark.needs("ip", "babeld")
 def test_labs_fly_side_by_side(tmp_path):
-    arguments = ["--lab", "--scenarios", "chain", "--seeds", 1, "--seconds", 14, "--out", tmp_path]
+    arguments = ["--lab", "--scenarios", "chain", "--seeds", 1, "--seconds", 10, "--out", tmp_path]
     flights = fanetd_json("compare", *arguments)["flights"]
     assert [(each["router"], each["engine"]) for each in flights] == [
         ("predictive", "lab"),

@@ -161,6 +161,7 @@ def test_a_log_that_is_cut_off_gives_what_it_has(tmp_path):
         "timestamp\tdrone\tx\ty\tz\n2026-05-01T12:00:00Z\t10\t0\t0\t0\n"
         "2026-05-01 12:00:00\t2.0\t1.5\t2\t3\n2026-05-01T14:00:04+02:00\t2\t5\t6\t7",
         "time_ms, id, east, north, up\n0, 2, 1.5, 2, 3\n0, 10, 0, 0, 0\n4000, 2, 5, 6, 7",
+        "t,id,x,y,z\n-3,2,1.5,2,3\n-3,10,0,0,0\n1,2,5,6,7",
     ],
 )
 def test_csv_as_people_save_it(track, text):
@@ -169,6 +170,15 @@ def test_csv_as_people_save_it(track, text):
         [0, 1.5, 2, 3],
         [4, 5, 6, 7],
     ]
+
+
+def test_a_nodes_name_stays_text_in_a_spreadsheet(track):
+    assert list(track("t.csv", "time,node,x,y\n0,=1+1,0,0").nodes) == ["'=1+1"]
+
+
+def test_a_shipped_scenario_is_tracked_by_name_and_takes_no_speed():
+    assert Tracked("chain", "--seconds=1").nodes["3"][-1].tolist() == [1, 540, 0, 50]
+    assert "--speed is for missions" in Tracked("chain", "--speed=5").said
 
 
 def test_csv_in_degrees(track):
@@ -216,6 +226,10 @@ def test_an_ns2_order_interrupts_the_leg_being_flown(track):
         (plan(), "no item that moves"),
         ("time,x,y\n0,1,2\n0,3,4", "two places"),
         ("time,x,y\n# a note\n#VALUE!,1,2", "line 3: time"),
+        ("timestamp,x,y\n81000000,1,2\n82000000,1,3", "name the column time_ms or time_us"),
+        ("time,x,y\n46155.5,0,0\n46155.501,90,0", "averages 90,000 m/s"),
+        ("time,x,y\n13/05/2026 12:00,0,0", "or a date such as 2026-05-13"),
+        ("time,node,x,y\n0,alpha,0,0\n9,Alpha,5,0", "both 'alpha' and 'Alpha'"),
         ("time,x,y\n0,1,nan", "line 2: y"),
         ("time,x,y\n0,1,5,2,5", "line 2 has 5 fields"),
         ("time;x;y\n0.5;1,234;2", "line 2: x"),

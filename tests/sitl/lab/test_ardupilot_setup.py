@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from fanetd.cli import fanetd
+from fanetd_sitl.autopilots.ardupilot.program import choose_autopilot
 
 
 @pytest.fixture(autouse=True)
@@ -43,3 +44,19 @@ def test_parameters_are_checked_and_are_not_ignored_by_the_other_autopilot():
     Path("mine.parm").write_text("# mine\nFS_GCS_ENABLE,1\nWPNAV_SPEED fast\n")
     assert "line 3" in refusal("--autopilot=ardupilot", "--parameters=mine.parm")
     assert "need `--autopilot ardupilot`" in refusal("--parameters=mine.parm")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#NOTE: Mission Planner\r\nWPNAV_SPEED,750.5\r\nRTL_ALT,1500\r\n",
+        "wpnav_speed   750.500000\nrtl_alt = 1.5e3  # cm",
+        "# Vehicle-Id Component-Id Name Value Type\n"
+        "1\t1\tWPNAV_SPEED\t750.500000000\t9\n1\t1\tRTL_ALT\t1500\t6",
+    ],
+    ids=["mission-planner", "by-hand", "qgroundcontrol"],
+)
+def test_parameters_as_ground_stations_save_them(text):
+    write_program("arducopter", "")
+    copter = choose_autopilot("ardupilot", None, text)
+    assert copter.parameters == {"WPNAV_SPEED": 750.5, "RTL_ALT": 1500}

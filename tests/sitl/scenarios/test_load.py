@@ -42,6 +42,20 @@ def test_one_flight_is_cloned_in_space_and_time(scenario, file):
     assert abs(third[100:] - first[:-100] - (80, -20, 0)).max() < 2
 
 
+def test_ten_copies_stay_ten_when_a_loaded_scenario_is_flown(scenario):
+    cloned = scenario('drones = 10\n[motion]\nfile = "two.csv"\noffset_m = [0, 50, 0]')
+    assert Simulation(cloned, protocol="oracle", seconds=1).run().nodes == 10
+
+
+def test_only_another_kind_of_motion_drops_the_keys_of_the_base(scenario):
+    def motion(keys):
+        return scenario(f'base = "fast"\n[motion]\n{keys}').motion
+
+    assert motion('kind = "waypoints"').speed == 30
+    assert motion('kind = "orbits"').speed == 13.9
+    assert motion("positions = [[0, 0, 5], [9, 0, 5]]") == schema.Fixed([(0, 0, 5), (9, 0, 5)])
+
+
 def test_an_autopilot_is_given_the_users_own_items(scenario):
     cloned = scenario('drones = 2\n[motion]\nfile = "random_a.waypoints"\ndelay_s = 5')
     own, delayed = (mission_for(cloned, 1, drone).items for drone in (0, 1))
@@ -62,6 +76,7 @@ def test_a_swarm_of_cloned_missions_routes(scenario):
     [
         ("", "is empty"),
         ("dronez = 3", "dronez"),
+        ("swarms = 2\nversion = 2", "mine.toml is version 2"),
         ("[radio]\npower_dbm = 'high'", "radio.power_dbm"),
         ("[motion]\nkind = 'spiral'", "spiral"),
         ("seconds = nan", "seconds"),

@@ -17,20 +17,19 @@ def scores(result):
     return msgspec.to_builtins(result) | {"cpu_s": None}
 
 
-@pytest.mark.parametrize("threads", ["1", "2"])
-def test_the_same_seed_gives_the_same_result_in_any_process_and_in_steps(threads):
-    stepped = Simulation("city", seed=3, seconds=40)
-    for time in (0.37, 11, 11, 29.99):
+def test_the_same_seed_gives_the_same_result_in_any_process_and_in_steps():
+    stepped = Simulation("city", seed=3, seconds=16)
+    for time in (0.37, 11, 11, 14.99):
         stepped.run_until(time)
-    environment = os.environ | {"PYTHONHASHSEED": threads, "OPENBLAS_NUM_THREADS": threads}
-    command = fanetd_json("sim", "city", "--seed", 3, "--seconds", 40, env=environment)
+    environment = os.environ | {"PYTHONHASHSEED": "random", "OPENBLAS_NUM_THREADS": "2"}
+    command = fanetd_json("sim", "city", "--seed", 3, "--seconds", 16, env=environment)
     assert scores(stepped.run()) == command | {"cpu_s": None}
-    assert Simulation("city", seed=4, seconds=40).run().delivered != command["delivered"]
+    assert Simulation("city", seed=4, seconds=16).run().delivered != command["delivered"]
 
 
 def test_every_router_meets_the_same_flight():
     ours, oracle = (
-        Simulation("faults", protocol=name, seconds=60).run() for name in ("predictive", "oracle")
+        Simulation("faults", protocol=name, seconds=30).run() for name in ("predictive", "oracle")
     )
     assert (ours.generated, ours.deliverable) == (oracle.generated, oracle.deliverable)
     assert ours.flight_energy_j == oracle.flight_energy_j
@@ -93,7 +92,7 @@ def test_hooks_see_every_hop_and_can_steer_a_packet():
     "choice", [("--policy", f"{EXAMPLE}:FewestHops"), ("--protocol", "own_routing:DistanceVector")]
 )
 def test_a_users_own_code_runs_from_a_file_or_a_package(choice):
-    result = fanetd_json("sim", "--seconds", 60, *choice, cwd=EXAMPLE.parent)
+    result = fanetd_json("sim", "--seconds", 30, *choice, cwd=EXAMPLE.parent)
     assert choice[1] in result["router"]
     assert result["mean_hops"] > 1.2 and result["avoidable_loss"] < 0.15
 

@@ -23,6 +23,12 @@ SERIAL_PORTS = (14560, 14561, 14562)
 MOST_ACCELERATION = 5.0
 STOCK_TOP_SPEED = 15.0
 SPEED_IN_HAND = 1.3
+# QGroundControl puts the vehicle and the component first, and the type last.
+PARAMETER = re.compile(
+    r"(?P<ids>\d+ \d+ )?(?P<name>[A-Z]\w*) "
+    r"(?P<value>[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?)(?(ids) \d+)",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 class ArduCopter(Struct, frozen=True):
@@ -55,14 +61,12 @@ def find_arducopter(given: Path | None = None) -> str:
 def _read_parameters(text: str) -> dict[str, float]:
     parameters = {}
     for number, line in enumerate(text.splitlines(), 1):
-        if content := line.partition("#")[0].strip():
-            try:
-                name, value = re.split(r"[\s,=]+", content)
-                parameters[name] = float(value)
-            except ValueError:
+        if fields := re.findall(r'[^\s,;="]+', line.partition("#")[0]):
+            if not (found := PARAMETER.fullmatch(" ".join(fields))):
                 raise UserError(
-                    f"line {number} of the parameters is not NAME VALUE: {content[:60]!r}"
-                ) from None
+                    f"line {number} of the parameters is not NAME VALUE: {line.strip()[:60]!r}"
+                )
+            parameters[found["name"].upper()] = float(found["value"])
     return parameters
 
 
