@@ -23,7 +23,8 @@ from fanetd.ground.root import RootLink
 from fanetd.ground.uplink import Uplink
 from fanetd.host.control_server import control_server
 from fanetd.host.courier.office import Office
-from fanetd.host.mavlink import Endpoint, follow_autopilot, parse_endpoint
+from fanetd.host.endpoint import Endpoint, parse_endpoint
+from fanetd.host.mavlink import follow_autopilot
 from fanetd.host.metrics import serve_metrics
 from fanetd.host.router import Router
 from fanetd.host.second_radio import SecondRadio

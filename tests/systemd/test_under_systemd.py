@@ -78,6 +78,14 @@ def test_only_the_group_may_ask_and_it_may_not_read_the_key(node):
     assert not node.succeeds(f"{member} cat /etc/fanetd/swarm.key")
 
 
+def test_other_users_may_not_read_the_files_that_hold_the_brokers_password(node):
+    outsider = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
+    assert node.succeeds(f"{outsider} cat /etc/fanetd/adhoc.conf")
+    for name in ("fanetd.toml", "ground.toml"):
+        assert not node.succeeds(f"{outsider} cat /etc/fanetd/{name}")
+    assert "run the doctor with sudo" in node.sh(f"{outsider} fanetd doctor", check=False).stdout
+
+
 def test_a_hung_daemon_is_restarted(node):
     hung = node.show("fanetd", "MainPID")
     node.sh(f"kill -STOP {hung}")
@@ -140,8 +148,10 @@ def test_the_ad_hoc_unit_gives_iw_its_settings_and_sets_the_address(nodes):
             > /etc/systemd/system/fanetd-adhoc@.service""")
     assert not node.succeeds("systemctl start fanetd-adhoc@wlan1")
     wait_until(lambda: "ADDRESS: set it in" in node.journal("fanetd-adhoc@wlan1"))
+    node.sh("sed -i 's,^ADDRESS=,&10.78.0.9/24 # mine,' /etc/fanetd/adhoc.conf")
+    assert not node.succeeds("systemctl restart fanetd-adhoc@wlan1 || test -e /dev/shm/iw")
     node.sh("""
-        sed -i 's,^ADDRESS=,&10.78.0.9/24,' /etc/fanetd/adhoc.conf
+        sed -i 's, # mine,,' /etc/fanetd/adhoc.conf
         systemctl restart fanetd-adhoc@wlan1
         ip address show wlan1 up | grep 'inet 10.78.0.9/24 brd 10.78.0.255'
         grep -x 'dev wlan1 ibss join fanetd 2437 fixed-freq 02:fa:4e:7d:00:01' /dev/shm/iw""")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fanetd.doctor.finding import Findings, fault, note
 from fanetd.doctor.node import Node
-from fanetd.host.mavlink import parse_endpoint
+from fanetd.host.endpoint import parse_endpoint
 
 CONSOLES = Path("/proc/consoles")
 

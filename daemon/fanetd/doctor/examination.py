@@ -1,5 +1,6 @@
 """Runs every check, in the order in which their faults are best mended."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,12 @@ CHECKS: dict[str, Callable[[Node], Findings]] = {
     "model": services.check_model,
     "broker": services.check_broker,
 }
+# What could not be checked must not be shown as sound.
 ONLY_IF: dict[str, Callable[[Node], object]] = {
+    "key": lambda node: node.config.key_file,
+    "sysctls": lambda node: not node.is_observing,
+    "firewall": lambda node: interface.usable_interface(node.config),
+    "other routers": lambda node: not node.is_observing,  # one is then meant to be in charge
     "links": lambda node: node.daemon.status,
     "model": services.runs_a_model,
     "broker": services.has_a_broker,
@@ -39,12 +45,16 @@ def examine(path: Path | None, flags: dict[str, Any]) -> dict[str, list[Finding]
     try:
         node = find_node(path, flags)
     except UserError as error:
-        mend = (
-            f"correct {path}" if path else "give the doctor the flags or --config of `fanetd run`"
-        )
-        found = {"configuration": [fault("configuration", error, mend)]}
+        found = {"configuration": [fault("configuration", error, _how_to_configure(path))]}
         if not (daemon := ask_daemon(flags["state_dir"])).is_absent:
             found["daemon"] = list(running.check_answer(daemon))
         return found
     checks = {name: each for name, each in CHECKS.items() if ONLY_IF.get(name, bool)(node)}
     return {"configuration": []} | {name: list(check(node)) for name, check in checks.items()}
+
+
+def _how_to_configure(path: Path | None) -> str:
+    if not path:
+        return "give the doctor the flags or --config of `fanetd run`"
+    is_forbidden = os.access(path, os.F_OK) and not os.access(path, os.R_OK)
+    return "run the doctor with sudo" if is_forbidden else f"correct {path}"

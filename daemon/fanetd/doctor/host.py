@@ -18,8 +18,6 @@ def is_net_admin() -> bool:
 
 
 def check_key(node: Node) -> Findings:
-    if not node.config.key_file:
-        return
     path = Path(node.config.key_file)
     try:
         read_keys(path)
@@ -32,7 +30,7 @@ def check_key(node: Node) -> Findings:
 
 
 def check_capabilities(node: Node) -> Findings:
-    if node.will_run_as_us and not is_net_admin():
+    if node.will_run_as_us and not (node.is_observing or is_net_admin()):
         yield fault(
             "capability",
             "this user may not change routes, which takes CAP_NET_ADMIN",
@@ -43,7 +41,7 @@ def check_capabilities(node: Node) -> Findings:
 def check_sysctls(node: Node) -> Findings:
     """The daemon sets them as it starts, so until then only a locked one is a fault."""
     is_locked = bool(os.statvfs(CONF).f_flag & os.ST_RDONLY)
-    if node.is_observing or not (node.daemon.status or (is_locked and node.will_run_as_us)):
+    if not (node.daemon.status or (is_locked and node.will_run_as_us)):
         return
     for path, value in needed_settings(node.config.interface).items():
         if path.exists() and (current := path.read_text().strip()) != value:

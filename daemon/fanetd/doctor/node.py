@@ -6,13 +6,12 @@ from typing import Any
 
 from fanetd.config import Config, load_config
 from fanetd.errors import UserError
-from fanetd.host.control import RUNTIME_FOLDER, ask
+from fanetd.host.control import RUNTIME_FOLDER, NobodyListens, ask
+from fanetd.host.endpoint import parse_endpoint
 from fanetd.host.installation import CONFIG_FOLDER
-from fanetd.host.mavlink import parse_endpoint
 
 SERVICE_CONFIG = CONFIG_FOLDER / "fanetd.toml"
 SERVICE_KEY = CONFIG_FOLDER / "swarm.key"
-_NOBODY_LISTENS = "no daemon is listening"
 
 
 @dataclass
@@ -52,8 +51,10 @@ def ask_daemon(state_dir: str | Path | None) -> Daemon:
     folder = Path(state_dir or RUNTIME_FOLDER)
     try:
         return Daemon(folder, ask(folder, {"command": "status"}), None)
+    except NobodyListens:
+        return Daemon(folder, None, None)
     except UserError as error:
-        return Daemon(folder, None, None if str(error).startswith(_NOBODY_LISTENS) else str(error))
+        return Daemon(folder, None, str(error))
 
 
 def find_node(path: Path | None, flags: dict[str, Any]) -> Node:
@@ -63,7 +64,7 @@ def find_node(path: Path | None, flags: dict[str, Any]) -> Node:
     if is_service:
         flags = {"key_file": str(SERVICE_KEY)} | flags
     elif not path and (status := ask_daemon(flags.get("state_dir")).status):
-        told = {name: status[name] for name in ("interface", "port", "mesh") if name in status}
+        told = {name: status[name] for name in ("interface", "port", "mesh")}
         flags = told | {"key_file": ""} | flags
     config = load_config(path, flags)
     config.load_stack()

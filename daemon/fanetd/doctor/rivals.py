@@ -18,8 +18,6 @@ ROUTES_SHOWN = 3
 
 
 def check_other_routers(node: Node) -> Findings:
-    if node.is_observing:
-        return  # another router is meant to be in charge
     name = node.config.interface
     for pid, program, arguments in _routers_here():
         mend = f"stop it (sudo systemctl disable --now {program}), or keep it off {name}"

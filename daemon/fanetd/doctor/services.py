@@ -11,7 +11,7 @@ from fanetd.inference.trial import try_in_child
 
 def runs_a_model(node: Node) -> bool:
     if status := node.daemon.status:
-        return bool(status.get("model"))
+        return bool(status["model"])
     return bool(node.config.load_stack().model_kind)
 
 
@@ -31,7 +31,7 @@ def check_model(node: Node) -> Findings:
 
 
 def has_a_broker(node: Node) -> bool:
-    return bool(node.daemon.status and node.daemon.status.get("broker"))
+    return bool(node.daemon.status and node.daemon.status["broker"])
 
 
 def check_broker(node: Node) -> Findings:

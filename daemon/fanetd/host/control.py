@@ -17,6 +17,10 @@ RUNTIME_FOLDER = Path("/run/fanetd")
 SOCKET_NAME = "control.sock"
 
 
+class NobodyListens(UserError):
+    pass
+
+
 @contextmanager
 def socket_address(folder: Path) -> Iterator[str]:
     """Goes through a descriptor, because a socket's path may have only 107 bytes."""
@@ -36,8 +40,12 @@ def ask(folder: Path | None, request: dict[str, Any]) -> Any:
             connection.sendall(json.dumps(request).encode() + b"\n")
             answer = json.loads(connection.makefile("rb").readline())
     except (FileNotFoundError, ConnectionRefusedError):
-        raise UserError(
+        raise NobodyListens(
             f"no daemon is listening in {folder}: start `fanetd run`, or give its --state-dir"
+        ) from None
+    except PermissionError:
+        raise UserError(
+            f"this user may not ask the daemon in {folder}: use sudo, or join that folder's group"
         ) from None
     except (OSError, ValueError) as error:
         raise UserError(f"the daemon in {folder} did not answer: {error}") from None

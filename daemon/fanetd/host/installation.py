@@ -14,6 +14,7 @@ COMMAND = Path("/usr/local/bin/fanetd")
 # Units go below /usr/local, so that a user's own copies and drop-ins in /etc stay in charge.
 UNIT_FOLDER = Path("/usr/local/lib/systemd/system")
 USERS_FILE = Path("/usr/local/lib/sysusers.d/fanetd.conf")
+MODES_FILE = Path("/usr/local/lib/tmpfiles.d/fanetd.conf")
 SERVICES = ("fanetd.service", "fanetd-ground.service")
 UNITS = (*SERVICES, "fanetd-adhoc@.service")
 EXAMPLES = ("fanetd.toml", "adhoc.conf", "ground.toml", "mosquitto.conf")
@@ -47,6 +48,7 @@ def install_files(root: Path, program: Path) -> Iterator[str]:
             else:
                 drop_in.unlink(missing_ok=True)
         yield _write("sysusers.conf", inside(USERS_FILE))
+        yield _write("tmpfiles.conf", inside(MODES_FILE))
         for name in EXAMPLES:
             path = inside(CONFIG_FOLDER / name)
             yield f"kept {path}" if path.exists() or path.is_symlink() else _write(name, path)
@@ -56,9 +58,10 @@ def install_files(root: Path, program: Path) -> Iterator[str]:
 
 
 def tell_systemd(root: Path) -> None:
-    """Creates the services' users, and has a running systemd read the units."""
+    """Creates the services' users. A systemd that is not running does the rest when it boots."""
     _run("systemd-sysusers", f"--root={root}", USERS_FILE.name)
     if root == Path("/") and Path("/run/systemd/system").exists():
+        _run("systemd-tmpfiles", "--create", MODES_FILE.name)
         _run("systemctl", "daemon-reload")
 
 

@@ -3,49 +3,23 @@
 import asyncio
 import logging
 import os
-import re
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import serial
 
 from fanetd.autopilot.telemetry import Telemetry
-from fanetd.errors import UserError
+from fanetd.host.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
-DEFAULT_BAUD = 115_200
 READ_BYTES = 65_536
 TICK_S = 1.0
 BUSY_TICK_S = 4.0
 DEAD_AFTER_S = 15.0
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    kind: str
-    place: str
-    number: int
-    """A port or a baud rate."""
-
-    def __str__(self) -> str:
-        return f"{self.kind}:{self.place}:{self.number}"
-
-
-def parse_endpoint(text: str) -> Endpoint:
-    if found := re.fullmatch(r"(udpin|udpout|udp|tcp):(.+):(\d{1,5})", text):
-        if 0 < int(found[3]) < 65536:
-            return Endpoint("udpin" if found[1] == "udp" else found[1], found[2], int(found[3]))
-    elif found := re.fullmatch(r"(?:serial:)?(/.+?)(?:[:,](\d{3,8}))?", text):
-        return Endpoint("serial", found[1], int(found[2] or DEFAULT_BAUD))
-    raise UserError(
-        f"`mavlink` is {text!r}: use udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT "
-        "or serial:/dev/DEVICE:BAUD"
-    )
 
 
 async def follow_autopilot(endpoint: Endpoint, telemetry: Telemetry) -> None:

@@ -8,6 +8,7 @@ RIVAL = """
 cp /bin/sh babeld; ./babeld -c 'while :; do sleep 1; done' {} &
 until grep -q babeld /proc/$!/comm; do sleep 0.05; done"""
 NMCLI = r"printf '#!/bin/sh\necho {}; echo {}' > bin/nmcli; chmod +x bin/nmcli"
+NO_RIGHTS = "setpriv --bounding-set=-all --inh-caps=-all"
 
 FAULTS = [
     ("echo 'intreface = 1' >> fanetd.toml", "configuration", "intreface"),
@@ -55,23 +56,27 @@ def test_what_does_no_harm_is_no_fault(faults_after):
     assert faults_after("\n".join(harmless)) == {}
 
 
-def test_a_user_without_rights_is_told_which_are_missing(faults_after):
+def test_a_user_without_rights_is_told_which_are_missing(machine):
     script = "touch port; chmod 0 port; echo \"mavlink = '$PWD/port'\" >> fanetd.toml"
-    faults = faults_after(script, "setpriv --bounding-set=-all --inh-caps=-all doctor")
-    assert list(faults) == ["capability", "serial-forbidden"]
-
-
-def test_what_could_not_be_checked_is_noted(machine):
-    done = machine("setpriv --bounding-set=-all --inh-caps=-all doctor --json")
-    notes = [
-        each["name"] for each in json.loads(done.stdout)["findings"] if each["level"] == "note"
+    found = json.loads(machine(f"{script}; {NO_RIGHTS} doctor --json").stdout)["findings"]
+    assert [(each["level"], each["name"]) for each in found] == [
+        ("fault", "capability"),
+        ("note", "firewall-unchecked"),
+        ("fault", "serial-forbidden"),
+        ("note", "not-running"),
     ]
-    assert notes == ["firewall-unchecked", "no-position", "not-running"]
 
 
-def test_an_observer_expects_another_router(faults_after):
+def test_a_user_who_may_not_read_or_ask_is_sent_to_sudo(faults_after):
+    script = "mkdir -m 0 state; chmod 0 fanetd.toml"
+    faults = faults_after(script, f"{NO_RIGHTS} doctor --state-dir state")
+    assert faults["configuration"]["mend"] == "run the doctor with sudo"
+    assert "may not ask the daemon in state: use sudo" in faults["no-status"]["problem"]
+
+
+def test_an_observer_expects_another_router_and_needs_no_rights(faults_after):
     script = RIVAL.format("wlan0") + "\nip route add 10.77.0.9 via 10.77.0.2 proto babel"
-    assert faults_after(script, "doctor --observe-only") == {}
+    assert faults_after(script, f"{NO_RIGHTS} doctor --observe-only") == {}
 
 
 def test_it_changes_nothing_and_prints_how_to_mend(machine):
@@ -82,4 +87,5 @@ def test_it_changes_nothing_and_prints_how_to_mend(machine):
     assert before == after
     fault = report.index("FAULT  interface: wlan0 has no IPv4 address")
     assert "ip address add" in report[fault + 1]
-    assert "ok     key" in report
+    assert "note   autopilot: this node has no position" in done.stdout
+    assert "ok     key" in report and "ok     firewall" not in report

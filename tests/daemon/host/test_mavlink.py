@@ -14,6 +14,7 @@ from fanetd.autopilot.telemetry import Telemetry
 from fanetd.core.motion.tracker import Tracker
 from fanetd.errors import UserError
 from fanetd.host import mavlink as link
+from fanetd.host.endpoint import parse_endpoint
 from scripted_vehicle import Vehicle
 
 
@@ -25,7 +26,7 @@ def quick_retries(monkeypatch):
 @asynccontextmanager
 async def following(endpoint, system_id=None):
     telemetry = Telemetry(Tracker(), system_id)
-    task = asyncio.create_task(link.follow_autopilot(link.parse_endpoint(endpoint), telemetry))
+    task = asyncio.create_task(link.follow_autopilot(parse_endpoint(endpoint), telemetry))
     try:
         yield telemetry
         assert not task.done()
@@ -148,4 +149,4 @@ async def test_a_serial_port_that_is_absent_then_busy_then_unplugged(tmp_path, c
 @pytest.mark.parametrize("text", ["udp:14550", "tcp:localhost:99999", "COM3", ""])
 def test_a_bad_endpoint_is_refused_with_the_forms_that_work(text):
     with pytest.raises(UserError, match="udpin:HOST:PORT"):
-        link.parse_endpoint(text)
+        parse_endpoint(text)
