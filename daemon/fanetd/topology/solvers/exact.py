@@ -1,7 +1,7 @@
 """The proven best ring, by HiGHS: two links at each drone, and a cut against each subtour.
 
-The relaxation is solved first. Often it is already a ring; if not, its reduced costs and a ring
-from the local search rule out nearly every link before the slow integer search starts.
+The relaxation is solved first. Often it is already a ring. If not, it guides the local search to a
+good ring, and the two rule out nearly every link before the slow integer search starts.
 """
 
 from math import inf
@@ -11,11 +11,13 @@ import highspy
 import numpy as np
 
 from fanetd.errors import UserError
-from fanetd.topology.rings import Array, Ring, groups, total
-from fanetd.topology.solvers.local import local_search
+from fanetd.topology.rings import Array, Ring, groups, total, without_gaps
+from fanetd.topology.solvers.baselines import nearest_neighbour, nearest_with_two_opt
+from fanetd.topology.solvers.local import search_from
 
 SCALED_TOTAL = 1e5  # HiGHS's tolerances are absolute, and costs are near 1e-6
 USED = 1e-6
+KICKS_PER_PAIR = 0.005
 OPTIONS: dict[str, float | str] = {
     "output_flag": False,
     "threads": 1,
@@ -31,7 +33,7 @@ class OutOfTime(UserError):
 
 def exact(costs: Array, until: float = inf) -> Ring:
     """If there is no ring, the one returned has a missing link. `until` is a monotonic time."""
-    known = local_search(costs, kicks_per_drone=0)
+    known = nearest_with_two_opt(costs)
     known_total = total(costs, known)
     allowed = np.isfinite(costs) & (costs < known_total)
     if allowed.sum(1).min() < 2:
@@ -41,7 +43,9 @@ def exact(costs: Array, until: float = inf) -> Ring:
     if not program.solve_until_connected():
         return known
     if not program.is_whole:
-        known = local_search(costs, kicks_per_drone=len(costs) / 200)
+        finite, tolls = without_gaps(costs), program.tolls() / scale
+        kicks = round(KICKS_PER_PAIR * len(costs) ** 2)
+        known = search_from(program.ring(), finite, tolls, program.bound() / scale, kicks)
         program.rule_out_links_above(total(costs, known) * scale)
         program.make_whole()
         if not program.solve_until_connected():
@@ -82,14 +86,22 @@ class _Program:
             if not subtours:
                 return True
             for subtour in subtours:
-                inside = np.flatnonzero(np.isin(self._ends, subtour).all(1))
+                is_in = np.bincount(subtour, minlength=self._drones)
+                inside = np.flatnonzero(is_in[self._ends].all(1))
                 self._highs.addRow(
                     -inf, len(subtour) - 1, len(inside), inside, np.ones(len(inside))
                 )
         return False
 
+    def bound(self) -> float:
+        return self._highs.getObjectiveValue()
+
+    def tolls(self) -> Array:
+        """The prices of the two-link constraints are Held and Karp's best tolls."""
+        return -np.array(self._highs.getSolution().row_dual[: self._drones])
+
     def rule_out_links_above(self, known_total: float) -> None:
-        slack = known_total - self._highs.getObjectiveValue() + USED * SCALED_TOTAL
+        slack = known_total - self.bound() + USED * SCALED_TOTAL
         too_dear = (np.array(self._highs.getSolution().col_dual) > slack).nonzero()[0]
         self._highs.deleteCols(len(too_dear), too_dear)
         self._ends = np.delete(self._ends, too_dear, 0)
@@ -99,11 +111,8 @@ class _Program:
         self._highs.changeColsIntegrality(count, np.arange(count), np.ones(count, np.uint8))
 
     def ring(self) -> Ring:
-        linked, ring = self._matrix() > 0.5, [0]
-        for _ in range(self._drones - 1):
-            linked[:, ring[-1]] = False
-            ring.append(int(linked[ring[-1]].argmax()))
-        return ring
+        """Follows the links that are used most, so it is the solution if that is whole."""
+        return nearest_neighbour(-self._matrix())
 
     def _solve(self) -> bool:
         if (seconds := self._until - monotonic()) <= 0:
@@ -126,15 +135,20 @@ class _Program:
     def _subtours(self) -> list[list[int]]:
         """Sets of drones that less than two links join to the rest."""
         use = self._matrix()
-        if len(apart := groups(use > USED)) > 1:
-            return apart[1:]
-        return [] if self.is_whole else _thin_cuts(use)
+        # Shrinking each run of whole links to a point hides no subtour, and leaves few points.
+        runs = groups(use > 1 - USED)
+        belongs = np.array([np.bincount(run, minlength=self._drones) for run in runs], float)
+        between = belongs @ use @ belongs.T
+        np.fill_diagonal(between, 0)
+        apart = groups(between > USED)
+        cuts = apart[1:] or _thin_cuts(between)
+        return [[drone for run in cut for drone in runs[run]] for cut in cuts]
 
 
 def _thin_cuts(use: Array) -> list[list[int]]:
-    """By Stoer and Wagner's phases, each of which finds one cut and merges two drones."""
-    members, cuts = [[drone] for drone in range(len(use))], []
-    while len(members) > 2:
+    """By Stoer and Wagner's phases, each of which finds one cut and merges two points."""
+    members, cuts = [[point] for point in range(len(use))], []
+    while len(members) > 1:
         pull, previous, last = use[0].copy(), 0, 0
         for _ in range(len(members) - 1):
             pull[last] = -inf

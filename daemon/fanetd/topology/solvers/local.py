@@ -11,7 +11,7 @@ import numpy as np
 
 from fanetd.topology.rings import Array, Ring, total, without_gaps
 from fanetd.topology.solvers.baselines import nearest_neighbour, nearest_with_two_opt
-from fanetd.topology.solvers.tolls import detours, with_tolls
+from fanetd.topology.solvers.tolls import detours, find_tolls, with_tolls
 
 CANDIDATES = 7
 BREADTH = (3, 2, 1, 1, 1, 1, 1, 1, 1, 1)  # how many links are tried at each depth of a move
@@ -20,17 +20,21 @@ KICK_SPAN = 50
 PRECISION = 1e-10
 
 
-def local_search(costs: Array, kicks_per_drone: float = KICKS_PER_DRONE) -> Ring:
+def local_search(costs: Array) -> Ring:
     if len(costs) < 5:
         return nearest_with_two_opt(costs)  # every other ring is one reversal away
-    costs, rng = without_gaps(costs), Random(0)
-    drones = list(range(len(costs)))
-    ring = _Search(costs).improve(nearest_neighbour(costs), drones)
-    tolled, bound = with_tolls(costs, total(costs, ring))
-    search = _Search(tolled)
-    ring = search.improve(ring, drones)
+    costs = without_gaps(costs)
+    ring = _Search(costs).improve(nearest_neighbour(costs), list(range(len(costs))))
+    tolls, bound = find_tolls(costs, total(costs, ring))
+    return search_from(ring, costs, tolls, bound, round(KICKS_PER_DRONE * len(costs)))
+
+
+def search_from(ring: Ring, costs: Array, tolls: Array, bound: float, kicks: int) -> Ring:
+    """`costs` must be finite. It stops early on reaching `bound`, which no ring can beat."""
+    search, rng = _Search(with_tolls(costs, tolls)), Random(0)
+    ring = search.improve(ring, list(range(len(costs))))
     least = total(costs, ring)
-    for _ in range(round(kicks_per_drone * len(costs))):
+    for _ in range(kicks):
         if least <= bound * (1 + PRECISION):
             break
         tried = search.improve(*_kick(ring, rng))

@@ -14,12 +14,16 @@ SLOWING = 0.95
 MOMENTUM = 0.3
 
 
-def with_tolls(costs: Array, known_total: float) -> tuple[Array, float]:
-    """The tolled costs, and a total that no ring can beat. `known_total` is some ring's."""
+def with_tolls(costs: Array, tolls: Array) -> Array:
+    return costs + tolls + tolls[:, None]
+
+
+def find_tolls(costs: Array, known_total: float) -> tuple[Array, float]:
+    """The tolls, and a total that no ring can beat. `known_total` is some ring's."""
     tolls = best_tolls = np.partition(costs, 1)[:, 1] / -2
     direction, bound, pace = np.zeros(len(costs)), -np.inf, 1.0
     for _ in range(ROUNDS):
-        weight, excess = _one_tree(costs + tolls + tolls[:, None])
+        weight, excess = _one_tree(with_tolls(costs, tolls))
         weight -= 2 * tolls.sum()
         if weight > bound:
             bound, best_tolls = weight, tolls
@@ -28,7 +32,7 @@ def with_tolls(costs: Array, known_total: float) -> tuple[Array, float]:
         direction = excess + MOMENTUM * direction
         tolls = tolls + pace * (known_total - weight) / (direction @ direction) * direction
         pace *= SLOWING
-    return costs + best_tolls + best_tolls[:, None], bound
+    return best_tolls, bound
 
 
 def detours(costs: Array) -> Array:
