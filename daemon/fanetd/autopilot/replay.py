@@ -1,9 +1,8 @@
 """Runs a log through the daemon's own telemetry path, and scores what it predicted."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from math import hypot
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ AIRBORNE_M = 2.0
 LONGEST_GAP_S = 1.5
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+class Moment(NamedTuple):
     """One believed position, and what was predicted from it and the messages before it."""
 
     time_boot_ms: int
@@ -62,17 +60,27 @@ class Replay:
         return self.telemetry.reader.mode != Mode.DISARMED and (is_up or is_moving)
 
 
-def score(moments: list[Moment]) -> list[dict[str, Any]]:
+_ROW = np.dtype(
+    [
+        ("time_boot_ms", float),
+        ("position", float, 3),
+        ("velocity", float, 3),
+        ("is_airborne", bool),
+        ("predicted", float, (len(HORIZONS_S), 3)),
+    ]
+)
+
+
+def score(moments: Iterable[Moment]) -> dict[str, Any]:
     """Per horizon, the error in metres against the position that was reported later."""
-    steps = np.diff([each.time_boot_ms / 1000 for each in moments], prepend=0.0)
+    table = np.fromiter(moments, _ROW)
+    steps = np.diff(table["time_boot_ms"] / 1000, prepend=0.0)
     # A reboot becomes a gap, and no prediction is scored across a gap.
     is_gap = (steps <= 0) | (steps > LONGEST_GAP_S)
     times, stretch = np.where(is_gap, 2 * HORIZONS_S[-1], steps).cumsum(), is_gap.cumsum()
     ends = times[np.searchsorted(stretch, stretch, side="right") - 1]
-    positions = np.array([each.position for each in moments])
-    velocities = np.array([each.velocity for each in moments])
-    predicted = np.array([each.predicted for each in moments])
-    airborne = np.array([each.is_airborne for each in moments])
+    positions, velocities, airborne = table["position"], table["velocity"], table["is_airborne"]
+    predicted = table["predicted"]
     rows = []
     for index, horizon in enumerate(HORIZONS_S):
         truth = np.stack([np.interp(times + horizon, times, axis) for axis in positions.T], axis=1)
@@ -88,4 +96,4 @@ def score(moments: list[Moment]) -> list[dict[str, Any]]:
                 "constant_velocity_error_m": round(float(plain.mean()), 3) if len(ours) else None,
             }
         )
-    return rows
+    return {"positions": len(table), "horizons": rows}

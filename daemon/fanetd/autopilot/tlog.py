@@ -1,12 +1,24 @@
 """Reads a telemetry log: MAVLink frames, each after 8 bytes of microseconds since 1970."""
 
 from collections.abc import Container, Iterator
+from pathlib import Path
 from typing import Any
 
 from fanetd.autopilot.frames import START, V1, V2, decode, measure
+from fanetd.errors import UserError
+from fanetd.files import read_bytes
 
+MAX_LOG_BYTES = 200_000_000
 STAMP_BYTES = 8
+LONGEST_FRAME = 280
 MOST_DAMAGED_SPOTS = 10_000
+
+_OTHER_FORMATS = {
+    b"\xa3\x95": "an onboard DataFlash log: give the ground station's .tlog",
+    b"ULog": "an onboard ULog: give the ground station's .tlog",
+    b"\x1f\x8b": "compressed: unpack it first",
+    b"PK\x03\x04": "a zip archive: unpack it first",
+}
 
 
 class Tlog:
@@ -47,3 +59,23 @@ class Tlog:
         if self._cut_bytes > 0:
             found.append(f"the log is cut off: its last {self._cut_bytes:,} bytes cannot be read")
         return found
+
+
+def open_log(path: Path) -> Tlog:
+    content = read_bytes(path, MAX_LOG_BYTES)
+    for magic, what in _OTHER_FORMATS.items():
+        if content.startswith(magic):
+            raise UserError(f"{path} is {what}")
+    starts = START.finditer(content, 0, LONGEST_FRAME)
+    if any(_frames_adjoin(content, start.start()) for start in starts):
+        raise UserError(f"{path} is raw MAVLink with no times, as in an .rlog: give the .tlog")
+    return Tlog(content)
+
+
+def _frames_adjoin(content: bytes, at: int) -> bool:
+    """Whether several follow each other from `at`, with no room for a time between them."""
+    for _ in range(5):
+        if not (START.match(content, at) and (measured := measure(content, at))):
+            return False
+        at += measured[0]
+    return True

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,15 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 state_dir_option = click.option(
     "--state-dir", type=Path, metavar="DIR", help="The daemon's, if it was given one."
 )
+
+
+def print_json_array(entries: Iterable[object]) -> None:
+    """As they come, so that memory does not grow with their number."""
+    before = "["
+    for entry in entries:
+        print(before + json.dumps(entry), end="")
+        before = ",\n"
+    print("[]" if before == "[" else "]")
 
 
 def format_table(rows: Sequence[Sequence[object]]) -> str:

@@ -1,4 +1,3 @@
-import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -6,14 +5,15 @@ from typing import Any
 
 import click
 
-from fanetd.cli.common import json_option
+from fanetd.cli.common import json_option, print_json_array
 from fanetd.config import DEFAULT_PORT
 from fanetd.errors import UserError
 from fanetd.host.observing import observer_keys
 from fanetd.keys import read_keys
 from fanetd.plugins import load_stack
+from fanetd.recorder.capture import CutShort
+from fanetd.recorder.datagrams import read_datagrams
 from fanetd.recorder.frames import describe_frame
-from fanetd.recorder.pcap import CutShort, read_datagrams
 from fanetd.recorder.playback import Playback
 from fanetd.recorder.recorder import FOLDER_NAME
 from fanetd.recorder.segment import SUFFIX, is_segment, segments_in
@@ -46,8 +46,8 @@ def decode(
 ) -> None:
     """Read a packet capture or a flight record.
 
-    PATH is a pcap file, a daemon's state folder, or one segment of the record in it. A record
-    is replayed through the routing core; the exit status is 1 if that decides differently.
+    PATH is a pcap or pcapng file, a daemon's state folder, or one segment of the record in it. A
+    record is replayed through the routing core; the exit status is 1 if that decides differently.
     """
     keys = [key for file in key_files for key in read_keys(file)]
     keys += observer_keys(keys)
@@ -97,16 +97,12 @@ def _read_capture(path: Path, port: int, keys: list[bytes]) -> Iterator[Entry]:
 
 
 def _print(entries: Iterator[Entry], as_line: Callable[[Entry], str] | None) -> None:
-    """As they come, so that memory does not grow with the file. Without `as_line`, as JSON."""
-    before = "["
-    for entry in entries:
-        if as_line:
+    """Without `as_line`, as JSON."""
+    if as_line:
+        for entry in entries:
             click.echo(f"{_clock(entry['time'])}  {as_line(entry)}")
-        else:
-            click.echo(before + json.dumps(entry), nl=False)
-            before = ",\n"
-    if not as_line:
-        click.echo("[]" if before == "[" else "]")
+    else:
+        print_json_array(entries)
 
 
 def _clock(time: float) -> str:

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import msgspec
 
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat, UserError
 from fanetd.files import write_atomically
+from fanetd.stored import VERSION, read_stored
 
 log = logging.getLogger(__name__)
 
 CONF = Path("/proc/sys/net/ipv4/conf")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+MAX_NOTES_BYTES = 1 << 20
 
 
 def needed_settings(interface: str) -> dict[Path, str]:
@@ -34,6 +36,7 @@ def needed_settings(interface: str) -> dict[Path, str]:
 class _Originals(msgspec.Struct):
     boot: str
     values: dict[str, str]
+    version: int = VERSION
 
 
 class Sysctls:
@@ -44,10 +47,16 @@ class Sysctls:
         self._interface = interface
         self._file = folder / f"sysctls-{interface}.json"
         self._originals = _Originals(_read(BOOT_ID), {})
-        with suppress(OSError, ValueError, msgspec.DecodeError):
-            noted = msgspec.json.decode(self._file.read_bytes(), type=_Originals)
+        self._file_is_ours = True
+        try:
+            noted = read_stored(self._file, _Originals, MAX_NOTES_BYTES)
             if noted.boot == self._originals.boot:
                 self._originals = noted
+        except LaterFormat as error:
+            log.warning("the kernel settings that it notes will not be put back: %s", error)
+            self._file_is_ours = False
+        except (UserError, ValueError):
+            pass  # there is none, or a power cut has undone both it and the settings
 
     def apply(self, also_forward_from: set[str]) -> None:
         needed = _keep_filtering_elsewhere() | needed_settings(self._interface)
@@ -75,8 +84,9 @@ class Sysctls:
             with suppress(OSError):
                 Path(path).write_text(value)
         self._originals.values.clear()
-        with suppress(OSError):
-            self._file.unlink()
+        if self._file_is_ours:
+            with suppress(OSError):
+                self._file.unlink()
 
     def _note(self, values: dict[str, str]) -> None:
         known = self._originals.values
@@ -84,8 +94,9 @@ class Sysctls:
             return
         known |= values | known
         try:
-            write_atomically(self._file, msgspec.json.encode(self._originals))
-        except (UserError, OSError) as error:
+            if self._file_is_ours:
+                write_atomically(self._file, msgspec.json.encode(self._originals))
+        except UserError as error:
             log.warning("kernel settings cannot be put back after a restart: %s", error)
 
 

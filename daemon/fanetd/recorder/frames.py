@@ -21,7 +21,7 @@ from fanetd.core.wire.addresses import unpack_addresses
 from fanetd.core.wire.gate import GREETING, Gate
 from fanetd.core.wire.pieces import UP, unpack_piece
 from fanetd.core.wire.sections import BadFrame, Sections, unpack_sections
-from fanetd.recorder.pcap import Datagram
+from fanetd.recorder.datagrams import Datagram
 
 Description = dict[str, Any]
 

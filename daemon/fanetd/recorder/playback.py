@@ -15,7 +15,7 @@ from fanetd.core.outputs import SetRoute
 from fanetd.core.status import describe_link
 from fanetd.errors import UserError
 from fanetd.host.inputs import TimerFired, apply_input
-from fanetd.recorder.segment import Damaged, Start, Step, Steps, digest, open_blocks
+from fanetd.recorder.segment import Damaged, Start, Step, Steps, digest, open_blocks, own_release
 from fanetd.recorder.snapshot import thaw
 
 
@@ -42,6 +42,7 @@ class Playback:
         self.inputs = 0
         self.differences = 0
         self.problem: str | None = None
+        self._other_release: str | None = None
         self._keys = keys
         self._plugins = plugins
         self._tracker = _RecitingTracker()
@@ -64,12 +65,14 @@ class Playback:
         """After `route_changes` has been read to its end."""
         verdict = f"{self.differences} differ" if self.differences else "the same decisions"
         replayed = f"{self.inputs} inputs, {verdict}" if self.inputs else None
-        return "; ".join(filter(None, [replayed, self.problem])) or "empty"
+        release = self._other_release and f"flown by fanetd {self._other_release}"
+        return "; ".join(filter(None, [replayed, self.problem, release])) or "empty"
 
     def _thaw(self, block: bytes) -> None:
         try:
-            snapshot = msgpack.decode(block, type=Start).snapshot
-            self.node = thaw(snapshot, self._tracker, self._keys, self._plugins)
+            start = msgpack.decode(block, type=Start)
+            self._other_release = None if start.release == own_release() else start.release
+            self.node = thaw(start.snapshot, self._tracker, self._keys, self._plugins)
         except Exception as error:
             self._cannot_replay(f"its snapshot cannot be loaded: {error}")
 

@@ -11,7 +11,7 @@ from fanetd.core.node import Node
 from fanetd.core.outputs import Output, SetRoute
 from fanetd.host.inputs import Input, TimerFired, apply_input
 from fanetd.recorder.disk import Disk
-from fanetd.recorder.segment import Sealer, Start, Step, Steps, digest
+from fanetd.recorder.segment import Sealer, Start, Step, Steps, digest, own_release
 from fanetd.recorder.snapshot import freeze
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,7 @@ class Recorder:
         self._problem: str | None = None
         self._disk = Disk(state_folder / FOLDER_NAME, int(megabytes * 1e6))
         self._segment_bytes = megabytes * 1e6 / SEGMENTS
+        self._release = own_release()
         self._keys: list[bytes] = []
         self._node: Node | None = None
         self._sealer: Sealer | None = None
@@ -107,7 +108,8 @@ class Recorder:
         except Exception as error:  # a user's protocol or policy may hold anything
             return self._give_up(f"the core's state cannot be saved: {error}", now)
         self._sealer, self._written = Sealer(self._keys[0]), 0
-        self._disk.write(self._sealer.header + self._sealer.seal(Start(snapshot)), True)
+        start = self._sealer.seal(Start(snapshot, self._release))
+        self._disk.write(self._sealer.header + start, begins_segment=True)
 
     def _give_up(self, reason: str, now: float) -> None:
         problem = f"the flight is not being recorded: {reason}"
@@ -120,7 +122,7 @@ class Recorder:
         if steps and self._sealer:
             block = self._sealer.seal(Steps(time.time() - time.monotonic(), steps))
             self._written += len(block)
-            self._disk.write(block, False)
+            self._disk.write(block, begins_segment=False)
 
 
 def _count_strangers(node: Node) -> int:

@@ -9,6 +9,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import metadata
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +21,7 @@ from msgspec import Struct, msgpack
 from fanetd.core.motion.state import Forecast, Vector
 from fanetd.core.outputs import Output, SetRoute
 from fanetd.core.wire.envelope import KEY_BYTES, derive_key
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat, UserError
 from fanetd.host.inputs import Input
 
 MAGIC = b"fanetd flight record\n"
@@ -32,6 +33,8 @@ SUFFIX = ".flight"
 
 class Start(Struct):
     snapshot: bytes
+    release: str
+    """Of the fanetd that flew, which is the one that can replay it."""
 
 
 class Step(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -48,6 +51,13 @@ class Steps(Struct):
     clock_offset: float
     """The wall clock, which may be wrong or step, less the core's clock."""
     steps: list[Step]
+
+
+def own_release() -> str:
+    try:
+        return metadata.version("fanetd")
+    except metadata.PackageNotFoundError:
+        return "of no release"
 
 
 def digest(outputs: list[Output]) -> int:
@@ -100,7 +110,7 @@ def open_blocks(file: BinaryIO, keys: list[bytes]) -> Iterator[bytes]:
     if not MAGIC.startswith(header[: len(MAGIC)]):
         raise Damaged("it is not a flight record")
     if (version := header[len(MAGIC) :][:1]) and version[0] != VERSION:
-        raise UserError(f"it is in format {version[0]}, and this fanetd reads format {VERSION}")
+        raise LaterFormat(f"it is in format {version[0]}, and this fanetd reads format {VERSION}")
     ciphers = [_cipher(key, header[-SALT_BYTES:]) for key in keys]
     for place in count():
         prefix = file.read(4)

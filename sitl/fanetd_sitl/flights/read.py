@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fanetd.cli.replay import open_log
+from fanetd.autopilot.tlog import open_log
 from fanetd.errors import UserError
 from fanetd.files import read_text
 from fanetd_sitl.flights.content import FURTHEST_M, BadFlight, MissionFile, TrackFile

@@ -6,9 +6,11 @@ from random import Random
 import pytest
 from click.testing import CliRunner
 
+from fanetd.autopilot.dialect import mavlink
 from fanetd.cli import fanetd
 
 RECORDINGS = Path(__file__).parents[2] / "data/recordings"
+HEARTBEAT = mavlink.MAVLink_heartbeat_message(2, 3, 0, 0, 0, 3).pack(mavlink.MAVLink(None, 1, 1))
 
 
 def replay(path, *options):
@@ -67,9 +69,12 @@ def test_damage_inside_a_log_is_skipped_and_named(tmp_path):
         (b"", "no MAVLink"),
         (Random(1).randbytes(50_000), "no MAVLink"),
         (b"\xa3\x95\x80", "DataFlash"),
+        (b"ULog\x01\x12\x35", "ULog"),
+        (b"\x1f\x8b\x08", "compressed"),
+        (b"cut" + HEARTBEAT * 20, "raw MAVLink with no times"),
         ((RECORDINGS / "gps_loss.tlog").read_bytes()[:20_000], "no usable position"),
     ],
-    ids=["missing", "empty", "noise", "dataflash", "before a fix"],
+    ids=["missing", "empty", "noise", "dataflash", "ulog", "gzip", "rlog", "before a fix"],
 )
 def test_a_useless_log_is_refused_by_name(tmp_path, content, cause):
     if content is not None:

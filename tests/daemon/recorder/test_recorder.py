@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from importlib import metadata
 from ipaddress import IPv4Network
 from random import Random
 
@@ -78,18 +79,26 @@ class Flight:
         return segments_in(self.folder)
 
 
-@pytest.fixture(autouse=True)
-def patient_disk(monkeypatch):
+@pytest.fixture(scope="module", autouse=True)
+def patient_disk():
     """Virtual time outruns any disk."""
-    monkeypatch.setattr(disk, "MOST_WAITING", 10_000)
-    monkeypatch.setattr(disk, "CLOSE_WAIT_S", 60)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(disk, "MOST_WAITING", 10_000)
+        patch.setattr(disk, "CLOSE_WAIT_S", 60)
+        yield
+
+
+@pytest.fixture(scope="module")
+def record(patient_disk, tmp_path_factory):
+    (flight := Flight(tmp_path_factory.mktemp("state"))).fly(20)
+    (only,) = flight.land()
+    return only.read_bytes()
 
 
 @pytest.fixture
-def segment(tmp_path):
-    (flight := Flight(tmp_path)).fly(20)
-    (only,) = flight.land()
-    return only
+def segment(record, tmp_path):
+    (path := tmp_path / "copy.flight").write_bytes(record)
+    return path
 
 
 def play(path, keys=(KEY,)):
@@ -121,6 +130,13 @@ def test_a_core_that_decides_otherwise_is_noticed_and_the_record_still_read(segm
     playback, changes = play(segment)
     assert playback.differences
     assert [each["next_hop"] for each in changes] == [each["next_hop"] for each in recorded]
+
+
+def test_a_record_of_another_release_names_it(segment, monkeypatch):
+    assert "flown by" not in play(segment)[0].summary()
+    flown = metadata.version("fanetd")
+    monkeypatch.setattr(metadata, "version", lambda _: "99.0")
+    assert play(segment)[0].summary().endswith(f"flown by fanetd {flown}")
 
 
 def test_the_input_that_crashed_the_core_is_in_the_record(tmp_path, monkeypatch):

@@ -11,8 +11,8 @@ import pytest
 from fanetd.config import DEFAULT_PORT
 from fanetd.core.wire.envelope import VERSION, key_id
 from fanetd.keys import read_keys
+from fanetd.recorder.datagrams import read_datagrams
 from fanetd.recorder.frames import describe_frame
-from fanetd.recorder.pcap import read_datagrams
 from swarm_tools import FANETD, QUIET, TRIANGLE, TRIO, Stream
 
 pytestmark = pytest.mark.needs("ip")
