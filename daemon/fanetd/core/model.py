@@ -7,6 +7,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 Rows = NDArray[np.float32]
+Entries = dict[int, tuple[float, int]]
+"""A Q-table. By state: the value, and the visits behind it."""
 
 
 class ModelKind(Struct, frozen=True):

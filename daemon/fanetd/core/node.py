@@ -19,7 +19,7 @@ from fanetd.core.links.link import Link
 from fanetd.core.links.probes import Prober
 from fanetd.core.links.radio import RadioModel
 from fanetd.core.links.table import BEACON_FORMAT, LINK_ADDRESS_BYTES, LinkTable
-from fanetd.core.model import Model
+from fanetd.core.model import Entries, Model
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.outputs import Output, Pin, Send, SetRoute
 from fanetd.core.pacing import Pacer
@@ -85,15 +85,18 @@ class Node:
         now: float,
         resuming: bool = False,
         model: Model | None = None,
+        table: Entries | None = None,
     ) -> None:
         """`rng` draws the boot id, so on an aircraft it needs a long, secret, fresh seed.
 
         A node is `resuming` if an earlier process's routes still carry traffic. It then
         listens before it speaks, lest its empty table make neighbours withdraw theirs.
+        The `qtable` policy learns in `table` itself, so that the host can save it.
         """
         self.interface = interface
         self.address = interface.address
         self.model = model
+        self.table = {} if table is None else table
         self.settings = settings
         self.rng = rng
         self.tracker = tracker

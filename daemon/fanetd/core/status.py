@@ -54,7 +54,7 @@ def describe_node(node: Node, now: float) -> dict[str, Any]:
 def explain_route(node: Node, destination: int, now: float) -> dict[str, Any]:
     """Every neighbour as a next hop to one node, the best first."""
     # Pricing links changes them, and asking why must not alter a decision.
-    kept = node.policy, node.tracker, node.model, node.courier
+    kept = node.policy, node.tracker, node.model, node.table, node.courier
     node = deepcopy(node, {id(each): each for each in kept})
     choices = node.protocol.candidates(now)
     offers: dict[Link, dict[str, float]] = {

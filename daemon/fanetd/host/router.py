@@ -12,11 +12,10 @@ from typing import Any
 from pyroute2 import AsyncIPRoute
 
 from fanetd.config import Config
-from fanetd.core.model import Model
+from fanetd.core.model import Entries, Model
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import Interface, Node
 from fanetd.core.outputs import Report
-from fanetd.core.policies.qtable import Entries, QTable
 from fanetd.core.services.vitals import Vitals
 from fanetd.core.status import describe_node
 from fanetd.errors import UserError
@@ -177,7 +176,7 @@ class Router:
         return resuming
 
     def _make_node(self, interface: Interface, resuming: bool) -> Node:
-        node = Node(
+        return Node(
             interface,
             self._keys,
             self.stack.protocol,
@@ -188,10 +187,8 @@ class Router:
             asyncio.get_running_loop().time(),
             resuming,
             self._model,
+            self.table,
         )
-        if isinstance(node.policy, QTable):
-            node.policy.entries = self.table
-        return node
 
     async def _look_after_host(self, index: int, interface: Interface) -> None:
         clock = asyncio.get_running_loop().time

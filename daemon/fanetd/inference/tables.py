@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from fanetd.core.policies.qtable import Entries
+from fanetd.core.model import Entries
 from fanetd.errors import UserError
 from fanetd.inference.loading import SHIPPED
 from fanetd.inference.refusal import MAX_MODEL_BYTES

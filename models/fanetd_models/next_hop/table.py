@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fanetd.core.policies.qtable import Entries, QTable
+from fanetd.core.model import Entries
 from fanetd.files import write_atomically
 from fanetd.inference.tables import encode_table
 from fanetd_models.next_hop.worlds import random_flight
@@ -24,8 +24,7 @@ def train(path: Path, seed: int, flights: int, on_progress: Callable[[int], None
         scenario, flight_seed = random_flight(rng)
         flight = Simulation(scenario, policy="qtable", seed=flight_seed)
         for host in flight.hosts:
-            assert isinstance(host.node.policy, QTable)
-            host.node.policy.entries = shared
+            host.node.table = shared
         flight.run()
     entries = {
         state: (round(value, 5), min(visits, VISITS_PASSED_ON))

@@ -5,10 +5,10 @@ from math import inf
 
 from msgspec import structs
 
+from fanetd.core.model import Entries
 from fanetd.core.motion.tracker import Tracker
 from fanetd.core.node import IP_AND_UDP_BYTES, Interface, Node
 from fanetd.core.outputs import Pin, Report, Save, Send, SetRoute
-from fanetd.core.policies.qtable import Entries, QTable
 from fanetd.core.wire.envelope import KEY_BYTES
 from fanetd.inference.loading import load_model
 from fanetd.inference.tables import read_table, table_file
@@ -49,6 +49,8 @@ class Host:
         stack = load_stack(self._router.protocol, self._router.policy)
         if not resuming:
             self._next_hops[:] = [NO_ROUTE] * scenario.nodes
+        if stack.has_table and not self._table:
+            self._table = read_table(table_file(self._router.model))
         self.node = Node(
             Interface(INTERFACE, FIRST_ADDRESS + index, MESH, link_address(index)),
             [scalar_stream(self._trial.seed, "swarm key").randbytes(KEY_BYTES)],
@@ -60,10 +62,8 @@ class Host:
             now,
             resuming,
             load_model(stack.model_kind, self._router.model) if stack.model_kind else None,
+            self._table,
         )
-        if isinstance(self.node.policy, QTable):
-            self._table = self._table or read_table(table_file(self._router.model))
-            self.node.policy.entries = self._table
         self.is_running = True
         self.disk.restore(self.node, now)
         self.act(now)

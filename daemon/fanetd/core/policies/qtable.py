@@ -39,9 +39,7 @@ STEP_S = 0.5
 GAMMA = 0.25
 DEAREST = 1.0
 PRIOR_VISITS, MOST_VISITS = 30, 1000
-
-Entries = dict[int, tuple[float, int]]
-"""By state: the value, and the visits behind it."""
+UNVISITED = 0.0, 0
 
 
 class QTable(Formula):
@@ -49,8 +47,6 @@ class QTable(Formula):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.entries: Entries = {}
-        """The host loads and saves them."""
         self._before: dict[Link, tuple[int, float]] = {}
         self._learn_at = -inf
 
@@ -68,9 +64,9 @@ class QTable(Formula):
                 after[link] = state, min(link.cost, DEAREST)
         for link, (state, cost) in self._before.items():
             later = after[link][1] + self._value(after[link][0]) if link in after else DEAREST
-            value, visits = self.entries.get(state, (0.0, 0))
+            value, visits = self.node.table.get(state, UNVISITED)
             value += (GAMMA * (later - cost) - value) / (PRIOR_VISITS + min(visits, MOST_VISITS))
-            self.entries[state] = value, visits + 1
+            self.node.table[state] = value, visits + 1
         self._before = after
 
     def _states(self, candidates: Candidates) -> list[int]:
@@ -79,4 +75,4 @@ class QTable(Formula):
         return states
 
     def _value(self, state: int) -> float:
-        return self.entries[state][0] if state in self.entries else 0.0
+        return self.node.table.get(state, UNVISITED)[0]

@@ -90,7 +90,7 @@ def test_the_table_learns_that_a_kind_of_link_is_about_to_die():
     is_joined = True
     nodes = [make_node(index, policy=qtable.QTable) for index in range(2)]
     wires = Wires(*nodes, hears=lambda a, b: is_joined).run(30)
-    entries = nodes[0].policy.entries
+    entries = nodes[0].table
     assert entries and max(value for value, _ in entries.values()) < 0.001
     for _ in range(10):
         is_joined = False
