@@ -2,8 +2,9 @@ import os
 import shutil
 
 import pytest
+from click.testing import CliRunner
 
-from commands import fanetd
+from fanetd.cli import fanetd
 from fanetd_sitl.lab.peers import search_path
 
 pytest_plugins = ["fanetd_sitl.testing"]
@@ -32,10 +33,17 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def brief_training(tmp_path_factory):
     """A folder with a next-hop `run`, and `next-hop.onnx` as exported from it."""
+    from fanetd_models.next_hop import checking, training  # PyTorch is slow to import
+
     folder = tmp_path_factory.mktemp("training")
-    train = "train", "next-hop", "--out=run", "--steps=2000"
+    train = "train", "next-hop", "--out=run", "--steps=1000"
     export = "export", "run", "--scenarios=chain", "--seeds=1", "--seconds=10"
-    for command in train, export:
-        done = fanetd("model", *command, cwd=folder)
-        assert done.returncode == 0, done.stderr
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(training, "TRIAL_SCENARIOS", ["shadows"])
+        patch.setattr(training, "TRIAL_S", 12)
+        patch.setattr(checking, "SAMPLE_TO_S", checking.SAMPLE_FROM_S + 2)
+        for command in train, export:
+            done = CliRunner().invoke(fanetd, ["model", *command], catch_exceptions=False)
+            assert done.exit_code == 0, done.stderr
     return folder

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import msgspec
 import onnx
 
-from fanetd.inference.card import METADATA_KEY, Card
+from fanetd.core.model import ModelKind
+from fanetd.inference.card import FORMAT, METADATA_KEY, Card
 
 if TYPE_CHECKING:
     import torch
@@ -35,6 +36,12 @@ def from_torch(
             dynamo=False,
         )
     return onnx.load_from_string(file.getvalue())
+
+
+def make_card(kind: ModelKind, training: object, evaluation: object = None) -> Card:
+    """`training` and `evaluation` are each a struct or a dictionary."""
+    plain = msgspec.to_builtins(training), msgspec.to_builtins(evaluation or {})
+    return Card(FORMAT, kind.name, kind.features, *plain)
 
 
 def package(model: onnx.ModelProto, card: Card) -> bytes:

@@ -3,78 +3,113 @@
 import io
 import pickle
 import time
-from collections.abc import Callable
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import inf
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
 import msgspec
 import torch
+from msgspec import Struct, structs
 
 from fanetd.errors import UserError
-from fanetd.files import make_folder, write_atomically
+from fanetd.files import make_folder, refuse_later_version, write_atomically
 from fanetd_sitl.reproduce.estimates import Estimate
 from fanetd_sitl.reproduce.figures import Panel, draw
 
 CHECKPOINT, CURVES = "checkpoint.pt", "curves"
 FORMAT = 1
 SAVE_EVERY_S = 60.0
-DQN_CURVES = {"reward": "Reward per episode", "loss": "Loss", "epsilon": "ε"}
+_DAMAGE = zipfile.BadZipFile, pickle.PickleError, RuntimeError, LookupError, TypeError, ValueError
 
 
-class Trainee(Protocol):
-    settings: Any
-    rounds: list[Any]
-    """Structs that hold `steps`, and a field for each curve."""
+class Trainee(ABC):
+    """It learns in rounds, each of which depends on nothing but the saved state."""
+
+    round_type: ClassVar[type[Struct]]
+    """A point of the learning curves: `steps` so far, and a field for each curve."""
+
+    def __init__(self, settings: Any) -> None:
+        """`settings` is a struct with a `seed` and a number of `steps`."""
+        torch.manual_seed(settings.seed)
+        torch.set_num_threads(1)  # more would change the result, and not save time
+        self.settings = settings
+        self.rounds: list[Any] = []
+        self.steps = 0
+
+    @abstractmethod
+    def play_round(self) -> None: ...
+
+    @abstractmethod
+    def parts(self) -> dict[str, Any]:
+        """By name, each thing that learning changes. They have `state_dict`, as networks do."""
 
     @property
-    def is_done(self) -> bool: ...
-    def play_round(self) -> None: ...
-    def state_dict(self) -> dict[str, Any]: ...
-    def load_state_dict(self, state: dict[str, Any], /) -> None: ...
+    def is_done(self) -> bool:
+        return bool(self.steps >= self.settings.steps)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {name: part.state_dict() for name, part in self.parts().items()}
+        return state | {"rounds": [structs.astuple(each) for each in self.rounds]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self.parts().items():
+            part.load_state_dict(state[name])
+        self.rounds = [self.round_type(*each) for each in state["rounds"]]
+        self.steps = self.rounds[-1].steps
 
 
-def train_in(
-    folder: Path,
-    kind: str,
-    learner: Trainee,
-    before_round: Callable[[], None],
-    curves: dict[str, str] = DQN_CURVES,
-) -> None:
-    """Leaves the checkpoint there, and the learning curves as PNG and CSV."""
-    make_folder(folder)
-    heading = {"format": FORMAT, "kind": kind, "settings": msgspec.to_builtins(learner.settings)}
-    if (folder / CHECKPOINT).exists():
-        saved = read_checkpoint(folder)
-        _check_same_run(folder, saved, heading)
-        learner.load_state_dict(saved)
-    saved_at = time.monotonic()
-    while not learner.is_done:
-        before_round()
-        learner.play_round()
-        if learner.is_done or time.monotonic() - saved_at > SAVE_EVERY_S:
-            file = io.BytesIO()
-            torch.save(heading | learner.state_dict(), file)
-            write_atomically(folder / CHECKPOINT, file.getvalue())
-            _write_curves(folder, learner.rounds, curves)
-            saved_at = time.monotonic()
+class Run:
+    def __init__(self, folder: Path, kind: str, trainee: Trainee) -> None:
+        """If the folder has a checkpoint, the trainee takes it up."""
+        make_folder(folder)
+        self._folder, self._trainee = folder, trainee
+        settings = msgspec.to_builtins(trainee.settings)
+        self._heading = {"format": FORMAT, "kind": kind, "settings": settings}
+        if (folder / CHECKPOINT).exists():
+            with open_checkpoint(folder, kind) as saved:
+                _check_same_settings(folder, saved["settings"], settings)
+                trainee.load_state_dict(saved)
+
+    def finish(self, before_round: Callable[[], None], curves: dict[str, str]) -> None:
+        """Leaves the checkpoint, and the `curves` as PNG and CSV: a label for each field drawn."""
+        saved_at, trainee = time.monotonic(), self._trainee
+        while not trainee.is_done:
+            before_round()
+            trainee.play_round()
+            if trainee.is_done or time.monotonic() - saved_at > SAVE_EVERY_S:
+                # First, since a run that is stopped after its last checkpoint does no more.
+                _write_curves(self._folder, trainee.rounds, curves)
+                file = io.BytesIO()
+                torch.save(self._heading | trainee.state_dict(), file)
+                write_atomically(self._folder / CHECKPOINT, file.getvalue())
+                saved_at = time.monotonic()
 
 
-def read_checkpoint(folder: Path) -> dict[str, Any]:
+@contextmanager
+def open_checkpoint(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
+    """A part that turns out to be missing or misshapen is refused as damage too."""
     path = folder / CHECKPOINT
+    damaged = UserError(f"{path} is damaged, or is not a checkpoint")
     try:
-        saved: dict[str, Any] = torch.load(path, weights_only=True, mmap=True)
+        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            if archive.testzip():  # PyTorch writes checksums, but does not read them
+                raise damaged
+        saved = torch.load(path, weights_only=True, mmap=True)
+        refuse_later_version(saved["format"], FORMAT, path)
+        if saved["kind"] != kind:
+            raise UserError(f"{folder} holds a {saved['kind']} run, not a {kind} run")
+        yield saved
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror or error}") from None
-    except (RuntimeError, pickle.UnpicklingError, EOFError):
-        raise UserError(f"{path} is damaged, or is not a checkpoint") from None
-    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise UserError(f"{path} is not a checkpoint in format {FORMAT}")
-    return saved
+    except _DAMAGE:
+        raise damaged from None
 
 
-def _check_same_run(folder: Path, saved: dict[str, Any], wanted: dict[str, Any]) -> None:
-    before, now = ({"kind": each["kind"], **each["settings"]} for each in (saved, wanted))
+def _check_same_settings(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
     if changed := [f"{key} {before.get(key)}" for key in now if before.get(key) != now[key]]:
         raise UserError(
             f"{folder} holds a run with other settings ({', '.join(changed)}): "
@@ -83,7 +118,7 @@ def _check_same_run(folder: Path, saved: dict[str, Any], wanted: dict[str, Any])
 
 
 def _write_curves(folder: Path, rounds: list[Any], curves: dict[str, str]) -> None:
-    lines = [rounds[0].__struct_fields__, *map(msgspec.structs.astuple, rounds)]
+    lines = [rounds[0].__struct_fields__, *map(structs.astuple, rounds)]
     text = "".join(",".join(map(str, line)) + "\n" for line in lines)
     write_atomically(folder / f"{CURVES}.csv", text.encode())
     steps = [each.steps for each in rounds]

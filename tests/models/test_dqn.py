@@ -51,7 +51,7 @@ def learner(**changes):
 
 
 def trained(folder, before_round=lambda: None, **changes):
-    runs.train_in(folder, "fork", made := learner(**changes), before_round)
+    runs.Run(folder, "fork", made := learner(**changes)).finish(before_round, {"loss": "Loss"})
     return made.network(torch.eye(4)).flatten().tolist()
 
 
@@ -75,8 +75,31 @@ def test_a_run_that_was_stopped_resumes_to_the_very_same_model(tmp_path, monkeyp
         trained(tmp_path / "a", seed=2)
 
 
-def test_a_damaged_checkpoint_is_named_and_kept(tmp_path):
-    (tmp_path / runs.CHECKPOINT).write_bytes(b"PK cut short")
-    with pytest.raises(UserError, match="is damaged"):
-        trained(tmp_path)
-    assert (tmp_path / runs.CHECKPOINT).read_bytes() == b"PK cut short"
+def resaved(path, change):
+    torch.save(change(torch.load(path)), path)
+
+
+def flip_a_weight(path):
+    weights = torch.load(path)["network"]["weight"].numpy().tobytes()
+    path.write_bytes(path.read_bytes().replace(weights, b"\1" + weights[:-1], 1))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "is damaged"),
+        (flip_a_weight, "is damaged"),
+        (lambda path: resaved(path, lambda saved: saved["network"]), "is not a checkpoint"),
+        (lambda path: resaved(path, lambda saved: saved | {"target": {}}), "is damaged"),
+        (lambda path: resaved(path, lambda _: {"format": 2}), "version 2 of its format"),
+        (lambda path: resaved(path, lambda saved: saved | {"kind": "vertical"}), "a vertical run"),
+    ],
+)
+def test_an_unfit_checkpoint_is_named_and_kept(spoil, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "_write_curves", lambda *_: None)
+    trained(tmp_path, steps=5)
+    spoil(path := tmp_path / runs.CHECKPOINT)
+    content = path.read_bytes()
+    with pytest.raises(UserError, match=cause):
+        trained(tmp_path, steps=5)
+    assert path.read_bytes() == content

@@ -54,7 +54,7 @@ def test_an_episode_is_a_packets_trip_and_pays_only_on_delivery():
 def test_an_export_carries_its_features_settings_and_scores(brief_training):
     card = load_model(NEXT_HOP, brief_training / "next-hop.onnx").card
     assert (card.format, card.features) == (1, NEXT_HOP.features)
-    assert card.training["steps"] == 2000 <= card.training["steps_done"]
+    assert card.training["steps"] == 1000 <= card.training["steps_done"]
     assert card.evaluation["scores"][0]["scenario"] == "chain"
     assert card.evaluation["same_choices_as_pytorch"] > 0.999
     assert (brief_training / "run" / "curves.png").exists()
@@ -71,9 +71,17 @@ def test_check_finds_parity_with_the_source_and_notices_another_model(brief_trai
 
 def test_int8_is_smaller_and_chooses_nearly_the_same(brief_training, tmp_path):
     out = tmp_path / "small.onnx"
-    assert model("export", brief_training / "run", "--int8", "--seeds=0", "--out", out)[0] == 0
-    assert load_model(NEXT_HOP, out).card.evaluation["same_choices_as_pytorch"] > 0.9
+    said = model("export", brief_training / "run", "--int8", "--seeds=0", "--out", out, "--json")[1]
+    assert json.loads(said)["card"]["evaluation"]["same_choices_as_pytorch"] > 0.9
     assert "MatMulInteger" in {n.op_type for n in load_from_string(out.read_bytes()).graph.node}
+
+
+def test_an_export_never_overwrites_its_source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    content = (SHIPPED / "next-hop.onnx").read_bytes()
+    (source := tmp_path / "next-hop.onnx").write_bytes(content)
+    status, _, error = model("export", source, "--int8")
+    assert status and "overwrite its source" in error and source.read_bytes() == content
 
 
 def save_script(network, path):

@@ -1,4 +1,3 @@
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -12,11 +11,12 @@ from fanetd.inference.loading import load_model
 from fanetd_models.cli.vertical import vertical
 from fanetd_models.vertical import convergence, training
 from fanetd_models.vertical.environment import BREAKAGE, Trips, hop_reward
+from fanetd_models.vertical.settings import PAPER, SHIPPED
 from fanetd_models.vertical.table import QTable
-from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.reproduce.vertical import flights, sweeps
 from fanetd_sitl.sim.simulation import Simulation
 from fanetd_sitl.snapshots.life import Setting, live
+from studies import reproduced
 
 
 def test_the_reward_of_a_hop():
@@ -29,7 +29,7 @@ def test_the_table_has_five_bins_each_of_speed_and_energy_and_learns_by_bellman(
     rows[:, :2] = torch.tensor([[0.1, 0.1], [0.5, 0.7], [1, 1]])
     assert table.cells(rows).tolist() == [0, 13, 24]
     table.q[13] = 2
-    table.update(13, -1, 4, structs.replace(training.PAPER, learning_rate=0.25))
+    table.update(13, -1, 4, structs.replace(PAPER, learning_rate=0.25))
     assert table(rows).flatten().tolist() == pytest.approx([0, 0.75 * 2 + 0.25 * (-1 + 3.8), 0])
 
 
@@ -44,16 +44,16 @@ def test_a_trip_ends_in_a_delivery_or_a_breakage_and_every_other_hop_costs():
     assert 30 < len(delivered) < 100 and fmean(delivered) > 0.5 and max(delivered) <= 0.9
 
 
-@pytest.mark.parametrize("policy", training.SHIPPED)
+@pytest.mark.parametrize("policy", SHIPPED)
 def test_a_shipped_model_has_the_commands_settings_and_the_scores_on_its_card(policy):
     card = load_model(CHOOSERS[policy].model_kind).card
-    assert card.training == to_builtins(training.SHIPPED[policy])
+    assert card.training == to_builtins(SHIPPED[policy])
     lives = [live(Setting(), policy, seed) for seed in training.TUNING_SEEDS]
     delivered = fmean(life.tally.delivered for life in lives)
     assert delivered == pytest.approx(card.evaluation["delivered"], rel=0.03)
 
 
-@pytest.mark.parametrize("policy", training.SHIPPED)
+@pytest.mark.parametrize("policy", SHIPPED)
 def test_a_newly_trained_model_is_the_one_that_the_controller_flies(policy, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "TUNING_SEEDS", [1])
     done = CliRunner().invoke(vertical, ["--policy", policy, "--steps", "100", "--out", tmp_path])
@@ -74,7 +74,7 @@ def test_the_papers_experiments_run_at_a_tiny_size(tmp_path, monkeypatch):
         flights, "REDUCED", [flights.Swarm(4, 4, 2, ("dqn", flights.NO_CONTROLLER))]
     )
     monkeypatch.setattr(convergence, "REDUCED", convergence.Size(1, (50,), episodes=20))
-    findings = Study("vertical", False, tmp_path, 1, lambda *_: None).run()
+    findings = reproduced("vertical", tmp_path)
     rows = {name: len(table) - 1 for name, table in findings.tables.items()}
     assert rows == {"snapshots": 10, "variants": 3, "claims": 27, "flights": 2}
-    assert [Path(each).read_bytes()[1:4] for each in findings.figures] == [b"PNG"] * 3
+    assert len(findings.figures) == 3

@@ -5,29 +5,46 @@ import pytest
 from click.testing import CliRunner
 
 from fanetd.cli import fanetd
+from fanetd.errors import UserError
 from fanetd.topology.rings import along, total
 from fanetd.topology.solvers.exact import exact
 from fanetd.topology.solvers.wavegan import load_generator, surprise, wavegan
-from fanetd_models.wavegan.labels import swarm_costs
+from fanetd_models.wavegan.labels import Labels, swarm_costs
 from fanetd_sitl.reproduce import wavegan as paper
-from fanetd_sitl.reproduce.study import Study
+from studies import reproduced
 
 
 def train(out, *flags):
-    tiny = ["--drones=7", "--instances=50", "--batch=4", "--jobs=1", "--json", f"--out={out}"]
+    tiny = ["--drones=7", "--instances=35", "--batch=4", "--jobs=1", "--json", f"--out={out}"]
     return CliRunner().invoke(fanetd, ["model", "train", "wavegan", *tiny, *flags])
 
 
-def test_training_learns_and_its_model_runs_at_any_size(tmp_path):
-    first = json.loads(train(tmp_path / "a", "--steps=150").stdout)
+def greedy_gap(done):
+    return json.loads(done.stdout)["card"]["evaluation"]["greedy_gap"]
+
+
+def test_training_learns_and_its_model_runs_at_any_size(tmp_path, monkeypatch):
+    monkeypatch.setattr("fanetd_models.wavegan.training.UNSEEN", 15)
+    first = train(tmp_path / "a", "--steps=100")
     curves = np.loadtxt(tmp_path / "a" / "curves.csv", delimiter=",", skiprows=1)
     assert curves[-1, 1] < 0.8 * curves[0, 1]
-    assert "steps 150" in train(tmp_path / "a", "--steps=9").stderr
+    refusal = train(tmp_path / "a", "--steps=100", "--instances=900").stderr
+    assert "instances 35" in refusal and "labels" not in refusal
 
-    warm = json.loads(train(tmp_path / "b", "--steps=1", f"--start={tmp_path / 'a'}").stdout)
-    assert warm["greedy_gap"] == pytest.approx(first["greedy_gap"], rel=0.5)
+    warm = train(tmp_path / "b", "--steps=1", f"--start={tmp_path / 'a'}")
+    assert greedy_gap(warm) == pytest.approx(greedy_gap(first), rel=0.5)
     generator = load_generator(7, tmp_path / "b" / "wavegan-7.onnx")
     assert sorted(wavegan(swarm_costs(12, 500, 0), generator)) == list(range(12))
+
+
+@pytest.mark.parametrize("spoil", [lambda saved: saved[:-9], lambda saved: saved[:-9] + bytes(9)])
+def test_damaged_labels_are_named(spoil, tmp_path):
+    np.save(path := tmp_path / "rings-v1-7-1-0.npy", np.tile(np.arange(7, dtype=np.int16), (50, 1)))
+    (labels := Labels(7, 1, tmp_path)).solve(50, 1, print)
+    assert labels[49][1] == list(range(7))
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(UserError, match=f"{path.name} is damaged"):
+        labels.solve(50, 1, print)
 
 
 @pytest.mark.parametrize("drones", [10, 20, 50])
@@ -52,8 +69,9 @@ def test_the_order_of_the_drones_does_not_matter():
 
 def test_the_reproduction_runs_from_end_to_end(tmp_path, monkeypatch):
     monkeypatch.setattr(paper, "SWARMS", dict.fromkeys(paper.PAPER, (2, 2)))
-    monkeypatch.setattr(paper, "PER_FILE", 2)
+    monkeypatch.setattr(paper, "CEILINGS_M", (45, 105))
+    monkeypatch.setattr(paper, "PER_BATCH", 2)
     monkeypatch.setattr(paper, "RATE_SWARMS", (2, 2))
-    findings = Study("wavegan", False, tmp_path, 1, lambda *_: None).run()
+    findings = reproduced("wavegan", tmp_path)
     assert findings.tables["gaps"][1][:4] == ["8", "0", "0.00 ± 0.00", "0.00 ± 0.00"]
     assert len(findings.tables["claims"]) == 12 and len(findings.figures) == 1

@@ -10,6 +10,7 @@ from fanetd.errors import UserError
 from fanetd.inference.loading import load_model
 from fanetd_models.cli import common
 from fanetd_models.next_hop import checking
+from fanetd_models.next_hop.table import is_table
 from fanetd_sitl.cli.common import seconds_option
 from fanetd_sitl.routers import choose_router
 
@@ -41,11 +42,10 @@ def check(
 
     FILE is an ONNX model or a .json Q-table; by default, the shipped model.
     """
-    is_table = bool(file and file.suffix.lower() == ".json")
-    if is_table and source:
+    if is_table(file) and source:
         raise UserError("--source is for ONNX models")
-    found = {} if is_table else _try_model(file, source)
-    router = choose_router("predictive", "sim", "qtable" if is_table else "dqn", file)
+    found = {} if is_table(file) else _try_model(file, source)
+    router = choose_router("predictive", "sim", "qtable" if is_table(file) else "dqn", file)
     found["round_ms"] = checking.time_rounds(router)
     found["formula_round_ms"] = checking.time_rounds(choose_router("predictive", "sim", "formula"))
     scores = common.fly_against_formula(router, scenarios, seeds, seconds)

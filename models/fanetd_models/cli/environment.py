@@ -38,16 +38,14 @@ def environment(out: Path, flights: int, folds: int, seed: int, as_json: bool) -
             scores[name] = learners.cross_validate(name, windows, folds, seed)
             show("learners", len(scores), len(learners.LEARNERS))
     training = {"flights": flights, "windows": len(windows.labels), "seed": seed}
-    best, content = learners.best_that_flies(windows, seed, training, scores, _warn)
+    content, card = learners.best_that_flies(windows, seed, training, scores, _warn)
     write_atomically(out, content)
     if as_json:
-        click.echo(
-            msgspec.json.encode({"model": str(out), "learner": best, **training, "scores": scores})
-        )
+        click.echo(msgspec.json.encode({"model": str(out), "card": card}))
         return
     rows = [[name, f"{each.accuracy:.1%} ± {each.margin:.1%}"] for name, each in scores.items()]
     click.echo(format_table([["Learner", f"Accuracy over {folds} folds"], *rows]))
-    click.echo(f"\nThe {best} is in {out}.")
+    click.echo(f"\nThe {card.training['learner']} is in {out}.")
 
 
 def _warn(text: str) -> None:

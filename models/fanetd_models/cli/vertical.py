@@ -1,42 +1,43 @@
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
 from fanetd.cli.common import format_table, json_option
-from fanetd.files import validate
+from fanetd_models.cli.options import with_options
+from fanetd_models.vertical.settings import SHIPPED
 from fanetd_sitl.cli import common
 
 
 @click.command()
 @click.option(
     "--policy",
-    type=click.Choice(["dqn", "qtable"]),
+    type=click.Choice(list(SHIPPED)),
     default="dqn",
     show_default=True,
     help="The policy whose model to train.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, show_default=True)
-@click.option("--steps", type=click.IntRange(1, 10**9), help="Hops to learn from.")
-@click.option("--learning-rate", type=float, help="By default, that of the shipped model.")
+@click.option("--seed", default=1, show_default=True)
+@click.option("--steps", type=int, help="Hops to learn from.  [default: the shipped model's]")
+@click.option("--learning-rate", type=float, help="[default: the shipped model's]")
 @click.option(
-    "--out", type=Path, default="results/vertical", show_default=True, help="The folder to fill."
+    "--out",
+    type=Path,
+    metavar="DIR",
+    default="results/vertical",
+    show_default=True,
+    help="Gets the model, and a network's checkpoint and curves.",
 )
 @json_option
-def vertical(
-    policy: str, seed: int, steps: int | None, learning_rate: float | None, out: Path, as_json: bool
-) -> None:
+def vertical(policy: str, out: Path, as_json: bool, **options: Any) -> None:
     """Train the next-hop model of `vertical` on graph snapshots.
 
     Without options it remakes the shipped one. A network's run resumes if it is interrupted.
     """
-    from fanetd_models.dqn.settings import DqnSettings
+    settings = with_options(SHIPPED[policy], options)
     from fanetd_models.vertical import training
 
-    given = {"seed": seed, "steps": steps, "learning_rate": learning_rate}
-    wanted = msgspec.to_builtins(training.SHIPPED[policy])
-    wanted |= {key: value for key, value in given.items() if value is not None}
-    settings = validate(wanted, DqnSettings, "the options")
     with common.counting() as show:
         path, card = training.train(policy, settings, out, show)
     if as_json:

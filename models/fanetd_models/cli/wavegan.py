@@ -5,16 +5,15 @@ import click
 import msgspec
 
 from fanetd.cli.common import json_option
-from fanetd.errors import UserError
-from fanetd.files import make_folder, write_atomically
+from fanetd_models.cli.options import with_options
 from fanetd_models.wavegan.settings import Settings
 from fanetd_sitl.cli.common import counting
 
-UNSEEN = 100
+USUAL = Settings()
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--drones", type=click.IntRange(5, 100), default=20)
+@click.option("--drones", default=USUAL.drones, help="5 to 100.")
 @click.option(
     "--out",
     type=Path,
@@ -22,54 +21,36 @@ UNSEEN = 100
     help="Gets the labels, checkpoint, curves and model.  [default: wavegan-DRONES]",
 )
 @click.option("--start", type=Path, metavar="DIR", help="Begin from that run's weights.")
-@click.option(
-    "--instances", type=click.IntRange(1, 10**6), default=3900, help="Swarms to learn from."
-)
-@click.option("--steps", type=click.IntRange(1, 10**7), default=3000)
-@click.option("--batch", type=click.IntRange(1, 256), default=16)
-@click.option("--rate", type=click.FloatRange(1e-6, 1), default=0.004, help="The generator's peak.")
-@click.option("--critic-steps", type=click.IntRange(1, 20), default=1)
+@click.option("--instances", default=USUAL.instances, help="Swarms to learn from.")
+@click.option("--steps", default=USUAL.steps)
+@click.option("--batch", default=USUAL.batch)
+@click.option("--learning-rate", "rate", default=USUAL.rate, help="The generator's peak.")
+@click.option("--critic-steps", default=USUAL.critic_steps)
 @click.option(
     "--cross-entropy",
-    type=click.FloatRange(0, 100),
-    default=4.0,
+    default=USUAL.cross_entropy,
     help="The weight of a term that the paper's loss lacks.",
 )
-@click.option("--seed", type=click.IntRange(0, 100), default=1)
+@click.option("--seed", default=USUAL.seed, help="0 to 100.")
 @click.option("--jobs", type=click.IntRange(min=1), help="Cores that label.  [default: all]")
 @json_option
 def wavegan(
-    out: Path | None, start: Path | None, jobs: int | None, as_json: bool, **given: Any
+    out: Path | None, start: Path | None, jobs: int | None, as_json: bool, **options: Any
 ) -> None:
     """Train WaveGAN's generator, on rings that the exact solver has proved best.
 
     Run it again with the same options to resume.
     """
-    from fanetd_models.runs import read_checkpoint, train_in
-    from fanetd_models.wavegan.export import export
-    from fanetd_models.wavegan.labels import Labels
-    from fanetd_models.wavegan.training import CURVES, Trainer
+    settings = with_options(USUAL, options)
+    from fanetd_models.wavegan.training import train
 
-    settings = Settings(**given)
-    folder = out or Path(f"wavegan-{settings.drones}")
-    labels, count = Labels(settings.drones, settings.seed, folder), settings.instances + UNSEEN
-    trainer = Trainer(settings, labels)
-    if start:
-        if (saved := read_checkpoint(start))["kind"] != "wavegan":
-            raise UserError(f"{start} holds a {saved['kind']} run, not a wavegan run")
-        trainer.start_from(saved)
-    make_folder(folder)
     with counting() as show:
-        labels.solve(count, jobs, lambda done: show("labels", done, count))
-        train_in(
-            folder, "wavegan", trainer, lambda: show("steps", trainer.steps, settings.steps), CURVES
-        )
-    content, card = export(trainer, [labels[each] for each in range(settings.instances, count)])
-    write_atomically(path := folder / f"wavegan-{settings.drones}.onnx", content)
+        path, card = train(settings, out or Path(f"wavegan-{settings.drones}"), start, jobs, show)
+    if as_json:
+        click.echo(msgspec.json.encode({"model": str(path), "card": card}))
+        return
     scores = card.evaluation
     click.echo(
-        msgspec.json.encode({"model": str(path), **card.training, **scores})
-        if as_json
-        else f"Mean gap on {UNSEEN} unseen swarms: {scores['beam_gap']:.2%} by beam search, "
+        f"Mean gap on {scores['swarms']} unseen swarms: {scores['beam_gap']:.2%} by beam search, "
         f"{scores['greedy_gap']:.2%} greedily.\nThe generator is in {path}."
     )

@@ -9,14 +9,16 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from fanetd_models.dqn.memory import Observation, ReplayMemory
 from fanetd_models.dqn.settings import DqnSettings
+from fanetd_models.runs import Trainee
 
 Env = gymnasium.Env[Observation, np.int64]
 
 LARGEST_GRADIENT = 1.0
+CURVES = {"reward": "Reward per episode", "loss": "Loss", "epsilon": "ε"}
 
 
 class Round(Struct, frozen=True):
@@ -31,7 +33,10 @@ class Round(Struct, frozen=True):
     """What `Learner.trial` gave at the end of the round."""
 
 
-class Learner:
+class Learner(Trainee):
+    round_type = Round
+    settings: DqnSettings
+
     def __init__(
         self, env: Env, make_network: Callable[[], torch.nn.Module], settings: DqnSettings
     ) -> None:
@@ -39,11 +44,9 @@ class Learner:
 
         The network maps [rows, features] to [rows, 1], where a higher value is better.
         """
-        torch.manual_seed(settings.seed)
-        torch.set_num_threads(1)  # more would change the result, and not save time
-        self.env, self.settings = env, settings
+        super().__init__(settings)
+        self.env = env
         self.network = make_network()
-        self.rounds: list[Round] = []
         self.trial: Callable[[], float] = lambda: nan
         """Scores the network on a fixed task, for when rewards vary more by luck than by skill."""
         self._target = deepcopy(self.network)
@@ -58,21 +61,10 @@ class Learner:
         self._episodes = 0
 
     @property
-    def steps(self) -> int:
-        return self.memory.added
-
-    @property
-    def is_done(self) -> bool:
-        return self.steps >= self.settings.steps
-
-    @property
     def epsilon(self) -> float:
-        settings = self.settings
-        decayed = settings.epsilon * settings.epsilon_decay**self._episodes
-        return max(settings.epsilon_floor, decayed)
+        return self.settings.epsilon_after(self._episodes)
 
     def play_round(self) -> None:
-        """It depends on nothing but the saved state, so a resumed run gives the same model."""
         settings = self.settings
         self._rng = np.random.default_rng([settings.seed, len(self.rounds)])
         self._losses: list[float] = []
@@ -92,6 +84,7 @@ class Learner:
             after, reward, is_terminal, is_cut_short, _ = self.env.step(action)
             chosen = seen["candidates"][action]
             self.memory.add(chosen, float(reward), None if is_terminal else after)
+            self.steps += 1
             if self.steps % self.settings.learn_every == 0 and self.steps >= self.settings.batch:
                 self._learn()
             seen, total, is_over = after, total + float(reward), is_terminal or is_cut_short
@@ -103,9 +96,8 @@ class Learner:
         if len(allowed) == 1 or self._rng.random() < self.epsilon:
             return allowed[int(self._rng.random() * len(allowed))]
         with torch.inference_mode():
-            return allowed[
-                int(self.network(torch.from_numpy(seen["candidates"][allowed])).argmax())
-            ]
+            values = self.network(torch.from_numpy(seen["candidates"][allowed]))
+        return allowed[int(values.argmax())]
 
     def _learn(self) -> None:
         settings = self.settings
@@ -139,7 +131,7 @@ class Learner:
         best = (values_by(self.network) if self.settings.double else values).argmax(1, True)
         return torch.where(mask.any(1), values.gather(1, best).squeeze(1), 0)
 
-    def _parts(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, Any]:
         return {
             "network": self.network,
             "target": self._target,
@@ -147,12 +139,6 @@ class Learner:
             "memory": self.memory,
         }
 
-    def state_dict(self) -> dict[str, Any]:
-        state = {name: part.state_dict() for name, part in self._parts().items()}
-        return state | {"rounds": [structs.astuple(each) for each in self.rounds]}
-
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, part in self._parts().items():
-            part.load_state_dict(state[name])
-        self.rounds = [Round(*each) for each in state["rounds"]]
+        super().load_state_dict(state)
         self._episodes = self.rounds[-1].episodes

@@ -30,3 +30,6 @@ class DqnSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     double: bool = False
     loss: Literal["squared", "cross-entropy"] = "squared"
     """Cross-entropy is for values that are chances: it tells 99.9% from 99%."""
+
+    def epsilon_after(self, episodes: int) -> float:
+        return max(self.epsilon_floor, self.epsilon * self.epsilon_decay**episodes)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -20,10 +20,10 @@ from sklearn.svm import LinearSVC
 from fanetd.core.protocols.parrot.environment import ENVIRONMENT
 from fanetd.errors import UserError
 from fanetd.inference.admission import admit
-from fanetd.inference.card import FORMAT, Card
+from fanetd.inference.card import Card
 from fanetd.inference.refusal import Refused
 from fanetd_models.environment.windows import Windows
-from fanetd_models.packaging import OPSET, package
+from fanetd_models.packaging import OPSET, make_card, package
 from fanetd_sitl.reproduce.estimates import estimate
 
 LEARNERS: dict[str, Callable[[int], Any]] = {
@@ -53,15 +53,14 @@ def fit(learner: str, windows: Windows, seed: int, rows: Any = slice(None)) -> A
 def cross_validate(learner: str, windows: Windows, folds: int, seed: int) -> Score:
     answers, accuracies = np.empty_like(windows.labels), []
     for training, held_out in GroupKFold(folds).split(windows.features, groups=windows.flights):
-        answers[held_out] = fit(learner, windows, seed, training).predict(
-            windows.features[held_out]
-        )
+        fitted = fit(learner, windows, seed, training)
+        answers[held_out] = fitted.predict(windows.features[held_out])
         accuracies.append(round(float((answers == windows.labels)[held_out].mean()), 4))
     found, confusion = estimate(accuracies), confusion_matrix(windows.labels, answers).tolist()
     return Score(round(found.mean, 4), round(found.margin, 4), accuracies, confusion)
 
 
-def export(fitted: Any, training: dict[str, Any], scores: dict[str, Score]) -> bytes:
+def export(fitted: Any, card: Card) -> bytes:
     last = fitted[-1] if hasattr(fitted, "steps") else fitted
     model: onnx.ModelProto = to_onnx(
         fitted,
@@ -72,7 +71,6 @@ def export(fitted: Any, training: dict[str, Any], scores: dict[str, Score]) -> b
     )
     del model.graph.output[0]  # the label: a router reads the first output, and wants the scores
     model.opset_import.sort(key=lambda each: each.domain)  # their order is otherwise by chance
-    card = Card(FORMAT, ENVIRONMENT.name, ENVIRONMENT.features, training, to_builtins(scores))
     return package(model, card)
 
 
@@ -82,13 +80,14 @@ def best_that_flies(
     training: dict[str, int],
     scores: dict[str, Score],
     warn: Callable[[str], None],
-) -> tuple[str, bytes]:
+) -> tuple[bytes, Card]:
     """A forest grows with its data, and can become too large or slow for an aircraft."""
     for learner in sorted(scores, key=lambda name: -scores[name].accuracy):
-        content = export(fit(learner, windows, seed), {"learner": learner, **training}, scores)
+        card = make_card(ENVIRONMENT, {"learner": learner, **training}, scores)
+        content = export(fit(learner, windows, seed), card)
         try:
             admit(content, ENVIRONMENT)
-            return learner, content
+            return content, card
         except Refused as refusal:
             warn(f"the {learner} is passed over: {refusal}")
     raise UserError("a router would refuse all three models")

@@ -18,12 +18,12 @@ from fanetd.errors import UserError
 from fanetd_sitl.compare.comparison import run_jobs
 from fanetd_sitl.compare.jobs import Job
 from fanetd_sitl.compare.summary import summarise
+from fanetd_sitl.reproduce.seeds import FIRST_SEED, fresh_seeds
 from fanetd_sitl.routers import Router
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.sim.simulation import Simulation
 
 SCENARIOS = ("rural", "urban", "city", "shadows", "busy", "faults", "grey")
-FIRST_SEED = 101
 SAMPLE_SCENARIO, SAMPLE_FROM_S, SAMPLE_TO_S = "urban", 10, 40
 
 # A model carries what PyTorch gave for these, so any machine can check it without PyTorch.
@@ -103,7 +103,7 @@ def against_formula(
         Job("sim", load_scenario(name, seconds=seconds), each, seed)
         for name in scenarios
         for each in (Router(policy="formula"), router)
-        for seed in range(FIRST_SEED, FIRST_SEED + seeds)
+        for seed in fresh_seeds(seeds)
     ]
     with TemporaryDirectory() as folder:
         results = run_jobs(

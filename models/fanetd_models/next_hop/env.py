@@ -112,9 +112,9 @@ class NextHopEnv(gymnasium.Env[Observation, np.int64]):
         decided, sink = policy.decided, FIRST_ADDRESS + self._packet.flow.sink
         if decided and sink in decided.destinations:
             column = decided.destinations.index(sink)
-            costs = sorted(zip(decided.path_cost[:, column].tolist(), range(255), strict=False))
-            for place, (cost, row) in enumerate(costs[:MOST_CANDIDATES]):
-                if cost < np.inf:
+            costs = decided.path_cost[:, column]
+            for place, row in enumerate(costs.argsort(kind="stable")[:MOST_CANDIDATES].tolist()):
+                if costs[row] < np.inf:
                     rows[place] = policy.rows[row * len(decided.destinations) + column]
                     mask[place] = 1
                     self._hops.append(decided.links[row].address - FIRST_ADDRESS)

@@ -17,11 +17,12 @@ from msgspec import Struct
 from fanetd.core.model import Rows
 from fanetd.core.policies.features import NEXT_HOP
 from fanetd.errors import UserError
-from fanetd.inference.card import FORMAT, Card
+from fanetd.inference.card import Card
 from fanetd.inference.loading import load_model
+from fanetd_models.dqn.learner import Round
 from fanetd_models.next_hop.network import Value
-from fanetd_models.packaging import OPSET, from_torch, package
-from fanetd_models.runs import read_checkpoint
+from fanetd_models.packaging import OPSET, from_torch, make_card, package
+from fanetd_models.runs import open_checkpoint
 
 EXAMPLE = torch.zeros(2, len(NEXT_HOP.features))
 
@@ -31,9 +32,11 @@ class Source(Struct):
     training: dict[str, Any]
     run_in_pytorch: Callable[[Rows], Rows] | None = None
 
+    def card(self, evaluation: dict[str, Any]) -> Card:
+        return make_card(NEXT_HOP, self.training, evaluation)
+
     def packaged(self, evaluation: dict[str, Any]) -> bytes:
-        card = Card(FORMAT, NEXT_HOP.name, NEXT_HOP.features, self.training, evaluation)
-        return package(self.graph, card)
+        return package(self.graph, self.card(evaluation))
 
 
 def from_network(network: torch.nn.Module, training: dict[str, Any]) -> Source:
@@ -62,16 +65,19 @@ def read_source(path: Path) -> Source:
 
 
 def _from_run(folder: Path) -> Source:
-    saved = read_checkpoint(folder)
-    if saved["kind"] != NEXT_HOP.name:
-        raise UserError(f"{folder} holds a {saved['kind']} run, which writes its own model file")
     network = Value()
-    network.load_state_dict(saved["network"])
-    return from_network(network.cost, saved["settings"] | {"steps_done": saved["rounds"][-1][0]})
+    with open_checkpoint(folder, NEXT_HOP.name) as saved:
+        network.load_state_dict(saved["network"])
+        training = saved["settings"] | {"steps_done": Round(*saved["rounds"][-1]).steps}
+    return from_network(network.cost, training)
 
 
 def _from_pytorch(path: Path) -> Source:
-    names = {Path(name).name for name in zipfile.ZipFile(path).namelist()}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = {Path(name).name for name in archive.namelist()}
+    except zipfile.BadZipFile as error:
+        raise UserError(f"{path} is damaged: {error}") from None
     if not names & {"constants.pkl", "archive_format"}:
         raise UserError(
             f"{path} holds weights but no graph: save the model with torch.export.save or "
@@ -85,7 +91,8 @@ def _from_pytorch(path: Path) -> Source:
                 network = torch.jit.trace(torch.export.load(file).module(), EXAMPLE)  # type: ignore[no-untyped-call]
         return from_network(network, {"source": path.name})
     except Exception as error:
-        wanted, cause = f"[batch, {len(NEXT_HOP.features)}]", str(error).strip().splitlines()[-1]
+        wanted = f"[batch, {len(NEXT_HOP.features)}]"
+        cause = str(error).strip().rpartition("\n")[2] or type(error).__name__
         raise UserError(f"cannot export {path} for an input of {wanted}: {cause}") from None
 
 

@@ -16,6 +16,10 @@ FLIGHTS = 60
 VISITS_PASSED_ON = 200
 
 
+def is_table(path: Path | None) -> bool:
+    return bool(path and path.suffix.lower() == ".json")
+
+
 def train(path: Path, seed: int, flights: int, on_progress: Callable[[int], None]) -> None:
     rng = np.random.default_rng(seed)
     shared: Entries = {}

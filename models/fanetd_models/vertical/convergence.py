@@ -8,13 +8,15 @@ from msgspec import Struct, structs
 
 from fanetd.core.protocols.vertical.features import NETWORK
 from fanetd.inference.admission import admit
-from fanetd.inference.card import FORMAT, Card
 from fanetd_models.dqn.learner import Learner
+from fanetd_models.packaging import make_card
 from fanetd_models.vertical.environment import Trips
-from fanetd_models.vertical.training import PAPER, export, make_network
-from fanetd_sitl.reproduce.estimates import estimate
+from fanetd_models.vertical.settings import PAPER
+from fanetd_models.vertical.training import export, make_network
+from fanetd_sitl.reproduce.estimates import estimate, lead
 from fanetd_sitl.reproduce.figures import Panel
-from fanetd_sitl.reproduce.study import FIRST_SEED, Study
+from fanetd_sitl.reproduce.seeds import fresh_seeds
+from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.reproduce.vertical.claims import NAMES, claim_change
 from fanetd_sitl.reproduce.vertical.lives import panels
 from fanetd_sitl.snapshots.life import Life, Setting, live
@@ -50,14 +52,13 @@ def _train(job: tuple[Size, float, int]) -> Run:
     while len(env.return_queue) < size.episodes:
         learner.play_round()
     parts = np.array_split(list(env.return_queue)[: size.episodes], POINTS)
-    card = Card(FORMAT, NETWORK.name, NETWORK.features, {})
-    model = admit(export(learner.network, card), NETWORK)
+    model = admit(export(learner.network, make_card(NETWORK, settings)), NETWORK)
     lives = [live(Setting(drones), "dqn", seed, model) for drones in size.drones]
     return Run([float(part.mean()) for part in parts], lives)
 
 
 def compare_rates(study: Study, size: Size) -> None:
-    jobs = [(size, rate, FIRST_SEED + number) for rate in RATES for number in range(size.seeds)]
+    jobs = [(size, rate, seed) for rate in RATES for seed in fresh_seeds(size.seeds)]
     done = study.map("training runs", _train, jobs)
     runs = {FAST: done[: size.seeds], SLOW: done[size.seeds :]}
     ends = [size.episodes * (at + 1) // POINTS for at in range(POINTS)]
@@ -69,10 +70,9 @@ def compare_rates(study: Study, size: Size) -> None:
         lives[name] = [[run.lives[at] for run in each] for at in range(len(size.drones))]
     study.figure("convergence", [curves, *panels("Drones", size.drones, lives)[:3]])
 
-    pairs = zip(runs[FAST], runs[SLOW], strict=True)
-    lead = estimate(fmean(fast.rewards) - fmean(slow.rewards) for fast, slow in pairs)
+    ahead = lead(*([fmean(run.rewards) for run in runs[rate]] for rate in RATES))
     claim = f"A learning rate of {FAST} earns more than {SLOW}"
-    study.claim(claim, f"{lead:+.2f} an episode", lead.is_above(0))
+    study.claim(claim, f"{ahead:+.2f} an episode", ahead.is_above(0))
     gain = estimate(fmean(run.rewards[POINTS // 2 :]) - run.rewards[1] for run in runs[FAST])
     measured = f"{gain:+.2f} from episodes {ends[0]}-{ends[1]} to the second half"
     study.claim(f"At {FAST}, the reward stops rising by episode 60", measured, gain.is_below(0))

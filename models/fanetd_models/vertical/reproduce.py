@@ -1,7 +1,5 @@
 """`fanetd reproduce vertical`. It lives here because the paper's last experiment trains."""
 
-from importlib.util import find_spec
-
 from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.reproduce.vertical import claims, flights, sweeps
 
@@ -10,8 +8,7 @@ def reproduce(study: Study) -> None:
     size = sweeps.FULL if study.full else sweeps.REDUCED
     claims.judge(study, size, sweeps.sweep(study, size))
     flights.fly(study, flights.FULL if study.full else flights.REDUCED)
-    if not all(map(find_spec, ["gymnasium", "onnx", "torch"])):
-        study.claim("How fast DQN learns", "needs the `train` extra", "untested")
+    if not study.can_train("How fast DQN learns"):
         return
     from fanetd_models.vertical import convergence
 

@@ -1,5 +1,7 @@
 """The paper's tabular baseline: a value for each bin of a candidate's speed and energy."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -32,23 +34,25 @@ class QTable(torch.nn.Module):
         self.q[cell] = (1 - rate) * self.q[cell] + rate * (reward + settings.gamma * ahead)
 
 
-def learn_table(env: Env, settings: DqnSettings) -> QTable:
+def learn_table(env: Env, settings: DqnSettings, on_progress: Callable[[int], None]) -> QTable:
     """It explores as the network does."""
     table, rng = QTable(), np.random.default_rng(settings.seed)
-    epsilon = settings.epsilon
+    episodes = 0
     seen, _ = env.reset(seed=settings.seed)
-    for _ in range(settings.steps):
+    for step in range(settings.steps):
+        if step % settings.steps_per_round == 0:
+            on_progress(step)
         rows = _allowed(seen)
         action = int(table(rows).argmax())
         if rows[:, HOPS].min() == 0:  # as in flight, it delivers when it can
             action = int(rows[:, HOPS].argmin())
-        elif rng.random() < max(epsilon, settings.epsilon_floor):
+        elif rng.random() < settings.epsilon_after(episodes):
             action = int(rng.integers(len(rows)))
         seen, reward, is_over, _, _ = env.step(np.int64(action))
         ahead = 0.0 if is_over else float(table(_allowed(seen)).max())
         table.update(int(table.cells(rows)[action]), float(reward), ahead, settings)
         if is_over:
-            epsilon *= settings.epsilon_decay
+            episodes += 1
             seen, _ = env.reset()
     return table
 

@@ -2,11 +2,13 @@
 
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from fanetd.errors import UserError
 from fanetd.files import write_atomically
 from fanetd.topology.channel import Channel
 from fanetd.topology.rings import Array, Ring, distances
@@ -33,9 +35,6 @@ class Labels:
         self._drones, self._seed, self._folder = drones, seed, folder
         self._rings: list[Ring] = []
 
-    def __len__(self) -> int:
-        return len(self._rings)
-
     def __getitem__(self, number: int) -> Example:
         return swarm_costs(self._drones, self._seed, number), self._rings[number]
 
@@ -46,7 +45,15 @@ class Labels:
         for done, (place, content) in enumerate(map_on_cores(work, wanted, jobs), 1):
             write_atomically(self._path(wanted[place]), content)
             on_progress(min(count, (len(firsts) - len(wanted) + done) * PER_FILE))
-        self._rings = np.vstack([np.load(self._path(first)) for first in firsts])[:count].tolist()
+        self._rings = [ring for first in firsts for ring in self._read(first)][:count]
+
+    def _read(self, first: int) -> list[Ring]:
+        path = self._path(first)
+        with suppress(OSError, ValueError, EOFError):
+            rings = np.load(path)
+            if np.array_equal(np.sort(rings), [range(self._drones)] * PER_FILE):
+                return list(rings.tolist())
+        raise UserError(f"{path} is damaged: delete it, and its swarms will be solved again")
 
     def _path(self, first: int) -> Path:
         return self._folder / f"rings-v{FORMAT}-{self._drones}-{self._seed}-{first}.npy"

@@ -62,9 +62,8 @@ class _Layer(nn.Module):
         heard = (weights @ value).transpose(1, 2), weights.transpose(1, 2) @ links
         drones = self.norm(drones + self.gather(torch.cat([each.flatten(2) for each in heard], -1)))
         ends = self.ends(drones)
-        return links + self.out(
-            (self.update(links) + ends[:, None] + ends[:, :, None]).relu()
-        ), drones
+        change = self.out((self.update(links) + ends[:, None] + ends[:, :, None]).relu())
+        return links + change, drones
 
 
 class Critic(nn.Module):

@@ -1,138 +1,48 @@
-"""The paper's loss: Wasserstein with a gradient penalty, plus L1 from the best ring.
+"""From settings to a generator as ONNX, with its scores on swarms that it has not seen."""
 
-Through a sigmoid, L1 hardly pulls on a link that is confidently wrong, and one such link can cost
-a ring a thousand times the others. So cross-entropy, which pulls hardest there, is added.
-"""
+from pathlib import Path
+from statistics import fmean
 
-from functools import lru_cache, partial
-from math import cos, pi
-from typing import Any
-
-import numpy as np
 import torch
-from msgspec import Struct, structs
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
-from fanetd.topology.solvers.wavegan import features
-from fanetd_models.wavegan.labels import Labels
-from fanetd_models.wavegan.networks import Critic, Generator
+from fanetd.files import write_atomically
+from fanetd.inference.card import Card
+from fanetd.inference.runtime import OnnxModel
+from fanetd.topology.rings import total
+from fanetd.topology.solvers.wavegan import KIND, features, greedy, wavegan
+from fanetd_models.packaging import from_torch, make_card, package
+from fanetd_models.runs import Run, open_checkpoint
+from fanetd_models.wavegan.labels import Example, Labels
 from fanetd_models.wavegan.settings import Settings
+from fanetd_models.wavegan.trainer import CURVES, Trainer
+from fanetd_sitl.reproduce.study import OnProgress
 
-BETAS = (0.5, 0.999)
-CRITIC_RATE = 0.0002
-PENALTY = 10.0
-WARM_UP_STEPS = 50
-MOST_CACHED_LINKS = 5_000_000
-LONGEST_GRADIENT = 1.0
-STEPS_PER_ROUND = 50
-ONE_ANSWER_IN = 20  # the term G(C*) is easy, so it gets a sample of the batch
+UNSEEN = 100
 
 
-CURVES = {"error": "Mean squared error of the map", "distance": "The critic's Wasserstein distance"}
+def train(
+    settings: Settings, out: Path, start: Path | None, jobs: int | None, on_progress: OnProgress
+) -> tuple[Path, Card]:
+    labels, count = Labels(settings.drones, settings.seed, out), settings.instances + UNSEEN
+    trainer = Trainer(settings, labels)
+    if start:
+        with open_checkpoint(start, KIND.name) as saved:
+            trainer.start_from(saved)
+    run = Run(out, KIND.name, trainer)  # before the labels, which can take an hour
+    labels.solve(count, jobs, lambda done: on_progress("labels", done, count))
+    run.finish(lambda: on_progress("steps", trainer.steps, settings.steps), CURVES)
+    content, card = _export(trainer, [labels[each] for each in range(settings.instances, count)])
+    write_atomically(path := out / f"{KIND.name}-{settings.drones}.onnx", content)
+    return path, card
 
 
-class Round(Struct, frozen=True):
-    steps: int
-    error: float
-    distance: float
-
-
-class Trainer:
-    def __init__(self, settings: Settings, labels: Labels) -> None:
-        torch.manual_seed(settings.seed)
-        torch.set_num_threads(1)  # more would change the result
-        self.settings, self.steps = settings, 0
-        cache = lru_cache(MOST_CACHED_LINKS // settings.drones**2)
-        self._example = cache(partial(_tensors, labels))
-        self.rounds: list[Round] = []
-        self.generator = Generator(settings.channels, settings.layers)
-        self.critic = Critic()
-        self._generator_adam = torch.optim.Adam(
-            self.generator.parameters(), betas=BETAS, fused=True
-        )
-        self._critic_adam = torch.optim.Adam(
-            self.critic.parameters(), CRITIC_RATE, BETAS, fused=True
-        )
-
-    @property
-    def is_done(self) -> bool:
-        return self.steps >= self.settings.steps
-
-    def play_round(self) -> None:
-        rng, figures = np.random.default_rng([self.settings.seed, self.steps]), []
-        for _ in range(min(STEPS_PER_ROUND, self.settings.steps - self.steps)):
-            numbers = rng.integers(self.settings.instances, size=self.settings.batch)
-            figures.append(self._step(numbers.tolist(), rng))
-        self.rounds.append(Round(self.steps, *np.mean(figures, 0).tolist()))
-
-    def state_dict(self) -> dict[str, Any]:
-        state = {name: part.state_dict() for name, part in self._parts.items()}
-        return state | {"rounds": [structs.astuple(each) for each in self.rounds]}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, part in self._parts.items():
-            part.load_state_dict(state[name])
-        self.rounds = [Round(*each) for each in state["rounds"]]
-        self.steps = self.rounds[-1].steps
-
-    def start_from(self, state: dict[str, Any]) -> None:
-        """Takes the weights of another run, which may have had another number of drones."""
-        self.generator.load_state_dict(state["generator"])
-        self.critic.load_state_dict(state["critic"])
-
-    @property
-    def _parts(self) -> dict[str, Any]:
-        return {
-            "generator": self.generator,
-            "critic": self.critic,
-            "generator_adam": self._generator_adam,
-            "critic_adam": self._critic_adam,
-        }
-
-    def _step(self, numbers: list[int], rng: np.random.Generator) -> tuple[float, float]:
-        costs, answers, best = map(torch.stack, zip(*map(self._example, numbers), strict=True))
-        count = len(numbers)
-        odds = self.generator(torch.cat([costs, answers[: 1 + count // ONE_ANSWER_IN]]))
-        made, answered = odds[:count].sigmoid(), odds[count:].sigmoid()
-        for _ in range(self.settings.critic_steps):
-            mix = torch.tensor(rng.random((count, 1, 1), np.float32))
-            distance = self._train_critic(made.detach(), best, mix)
-        loss = _l1(made, best) + _l1(answered, best[: len(answered)]) - self.critic(made).mean()
-        surprise = binary_cross_entropy_with_logits(odds[:count], best, reduction="sum") / count
-        loss += self.settings.cross_entropy * surprise
-        self._generator_adam.zero_grad()
-        loss.backward(inputs=list(self.generator.parameters()))
-        torch.nn.utils.clip_grad_norm_(self.generator.parameters(), LONGEST_GRADIENT)
-        self.steps += 1
-        self._generator_adam.param_groups[0]["lr"] = self._rate()
-        self._generator_adam.step()
-        return float((made.detach() - best).square().mean()), distance
-
-    def _train_critic(self, made: Tensor, best: Tensor, mix: Tensor) -> float:
-        between = torch.lerp(made, best, mix).requires_grad_()
-        [slope] = torch.autograd.grad(self.critic(between).sum(), between, create_graph=True)
-        penalty = (slope.flatten(1).norm(dim=1) - 1).square().mean()
-        fake, real = self.critic(torch.cat([made, best])).chunk(2)
-        distance = real.mean() - fake.mean()
-        self._critic_adam.zero_grad()
-        (PENALTY * penalty - distance).backward()
-        self._critic_adam.step()
-        return float(distance.detach())
-
-    def _rate(self) -> float:
-        fading = (1 + cos(pi * self.steps / self.settings.steps)) / 2
-        return self.settings.rate * min(self.steps / WARM_UP_STEPS, fading)
-
-
-def _l1(maps: Tensor, best: Tensor) -> Tensor:
-    return (maps - best).abs().sum((1, 2)).mean()
-
-
-def _tensors(labels: Labels, number: int) -> tuple[Tensor, ...]:
-    """The features of C and of C*, and the best ring as an adjacency matrix."""
-    costs, ring = labels[number]
-    best = np.zeros(costs.shape, np.float32)
-    best[ring, np.roll(ring, 1)] = best[np.roll(ring, 1), ring] = 1
-    arrays = features(costs), features(np.where(best, costs, np.inf)), best
-    return tuple(map(torch.from_numpy, arrays))
+def _export(trainer: Trainer, unseen: list[Example]) -> tuple[bytes, Card]:
+    example = torch.tensor(features(unseen[0][0]))[None]
+    graph = from_torch(trainer.generator, example, ("batch", "drones", "drones"))
+    card = make_card(KIND, trainer.settings)
+    model = OnnxModel(package(graph, card))
+    card.evaluation["swarms"] = len(unseen)
+    for name, decode in {"beam_gap": wavegan, "greedy_gap": greedy}.items():
+        gaps = [total(costs, decode(costs, model)) / total(costs, best) for costs, best in unseen]
+        card.evaluation[name] = round(fmean(gaps) - 1, 5)
+    return package(graph, card), card

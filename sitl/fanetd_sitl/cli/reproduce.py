@@ -10,7 +10,7 @@ from fanetd_sitl.reproduce.papers import PAPERS
 
 @click.command(epilog=f"PAPER is one of: {', '.join(PAPERS)}.")
 @click.argument("paper", type=click.Choice(list(PAPERS), case_sensitive=False), metavar="PAPER")
-@click.option("--full", is_flag=True, help="At the paper's own size, which takes hours.")
+@click.option("--full", is_flag=True, help="At the paper's own size, which takes hours or days.")
 @common.out_option
 @common.jobs_option
 @json_option
@@ -18,6 +18,7 @@ def reproduce(paper: str, full: bool, out: Path, jobs: int | None, as_json: bool
     """Run a paper's experiments, draw its figures, and test its claims.
 
     `ranking` flies every protocol through every routing paper's scenario.
+    Stop it at any time: the same command goes on where it was.
     """
     from fanetd_sitl.reproduce.study import Study
 

@@ -30,8 +30,19 @@ class Estimate(Struct, frozen=True):
 
 
 def estimate(values: Iterable[float]) -> Estimate:
-    """By Student's t. To compare two routers, give their differences or ratios seed by seed."""
+    """By Student's t."""
     values = list(values)
     if (count := len(values)) < 2:
         return Estimate(fmean(values), inf)
     return Estimate(fmean(values), float(stdtrit(count - 1, 0.975)) * stdev(values) / sqrt(count))
+
+
+def lead(ours: Iterable[float], theirs: Iterable[float]) -> Estimate:
+    """The difference, seed by seed."""
+    return estimate(one - other for one, other in zip(ours, theirs, strict=True))
+
+
+def percent_more(ours: Iterable[float], theirs: Iterable[float]) -> Estimate:
+    """Seed by seed, over the seeds that both have."""
+    pairs = zip(ours, theirs, strict=False)
+    return estimate(100 * (one / other - 1) if other else 0.0 for one, other in pairs)

@@ -1,7 +1,7 @@
-"""Each paper's module, which defines `reproduce(study)`."""
+"""The module of each paper defines `reproduce(study)`. Those that train are with the models."""
 
 PAPERS = {
-    "ca-parrot": "fanetd_sitl.reproduce.ca_parrot",
+    "ca-parrot": "fanetd_models.environment.reproduce",
     "q-proposed": "fanetd_sitl.reproduce.q_proposed",
     "qscr": "fanetd_sitl.reproduce.qscr",
     "vertical": "fanetd_models.vertical.reproduce",

@@ -1,14 +1,16 @@
 """Q-Proposed against GPSR and QGeo as the swarm grows, with the courier and without it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import log
 from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
 
-from fanetd_sitl.reproduce.estimates import Estimate, estimate
+from fanetd_sitl.reproduce.estimates import Estimate, estimate, lead, percent_more
 from fanetd_sitl.reproduce.figures import Panel
+from fanetd_sitl.reproduce.measures import Measure, airtime, bound, delivery, hops, mean
+from fanetd_sitl.reproduce.seeds import fresh_seeds
 from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.scenarios.load import load_scenario
 from fanetd_sitl.scoring.result import Result
@@ -18,8 +20,6 @@ READINGS: dict[str, dict[str, Any]] = {
     "With signal strength": {"radio": {"station_counters": True}},
     "With `score_by_progress`": {"routing": {"geographic": {"score_by_progress": True}}},
 }
-
-Measure = Callable[[Result], float]
 
 
 class Size(Struct, frozen=True):
@@ -34,14 +34,6 @@ REDUCED = Size((20, 45, 70), 210, 60, 3)
 FULL = Size(range(20, 71, 10), 2000, 2000, 10)
 
 
-def delivery(result: Result) -> float:
-    return 100 * result.pdr
-
-
-def bound(result: Result) -> float:
-    return 100 * result.bound
-
-
 def delay_s(result: Result) -> float:
     return (result.latency_mean_ms or 0.0) / 1000
 
@@ -53,8 +45,8 @@ def energy_kj(result: Result) -> float:
 MEASURES: dict[str, Measure] = {
     "Delivered (%)": delivery,
     "Mean delay (s)": delay_s,
-    "Hops": lambda result: result.mean_hops or 0.0,
-    "Control airtime (ms/s)": lambda result: result.control_air_ms_per_s,
+    "Hops": hops,
+    "Control airtime (ms/s)": airtime,
 }
 
 
@@ -63,7 +55,7 @@ class Sweep(Struct):
     results: dict[tuple[str, int], list[Result]]
 
     def at(self, measure: Measure, protocol: str, drones: int) -> Estimate:
-        return estimate(map(measure, self.results[protocol, drones]))
+        return mean(measure, self.results[protocol, drones])
 
     def by_seed(self, measure: Measure, protocol: str) -> list[float]:
         """Over all sizes. Those of one seed share drones, so only seeds are independent."""
@@ -71,12 +63,10 @@ class Sweep(Struct):
         return [fmean(map(measure, flights)) for flights in zip(*sizes, strict=True)]
 
     def lead(self, measure: Measure, first: str, second: str) -> Estimate:
-        pairs = zip(self.by_seed(measure, first), self.by_seed(measure, second), strict=True)
-        return estimate(one - other for one, other in pairs)
+        return lead(self.by_seed(measure, first), self.by_seed(measure, second))
 
     def percent_more(self, measure: Measure, first: str, second: str) -> Estimate:
-        pairs = zip(self.by_seed(measure, first), self.by_seed(measure, second), strict=True)
-        return estimate(100 * (one / other - 1) if other else 0.0 for one, other in pairs)
+        return percent_more(self.by_seed(measure, first), self.by_seed(measure, second))
 
     def panel(self, label: str, measure: Measure, title: str = "") -> Panel:
         series: dict[str, Sequence[Estimate | None]] = {
@@ -88,9 +78,9 @@ class Sweep(Struct):
         return Panel("Drones", label, self.drones, series, title)
 
 
-def reproduce(study: Study, size: Size | None = None) -> None:
-    size = size or (FULL if study.full else REDUCED)
-    seeds = study.seeds(size.seeds, size.seeds)
+def reproduce(study: Study) -> None:
+    size = FULL if study.full else REDUCED
+    seeds = fresh_seeds(size.seeds)
 
     def sweep(step: str, **changes: Any) -> Sweep:
         flights = {
@@ -112,9 +102,9 @@ def reproduce(study: Study, size: Size | None = None) -> None:
 def _claim_ranking(study: Study, carried: Sweep) -> None:
     """Each margin is the least that the paper reports at any size."""
     for first, second, points in ((OURS, GEO, 9), (OURS, QGEO, 4), (QGEO, GEO, 5)):
-        lead = carried.lead(delivery, first, second)
+        ahead = carried.lead(delivery, first, second)
         claim = f"`{first}` delivers {points} points more than `{second}`"
-        study.claim(claim, f"{lead:+.1f} points", lead.is_above(points))
+        study.claim(claim, f"{ahead:+.1f} points", ahead.is_above(points))
     for second, percent in ((GEO, 16), (QGEO, 3)):
         change = carried.percent_more(delay_s, OURS, second)
         claim = f"`{OURS}` has {percent}% less delay than `{second}`"
@@ -164,7 +154,7 @@ def _try_readings(study: Study, carried: Sweep, seconds: float, seeds: Sequence[
     }
     results = {"As above": carried.results[OURS, drones]} | study.fly("readings", flights, seeds)
     rows = [
-        [title, *[f"{estimate(map(measure, flown)):.2f}" for measure in MEASURES.values()]]
+        [title, *[f"{mean(measure, flown):.2f}" for measure in MEASURES.values()]]
         for title, flown in results.items()
     ]
     study.table("readings", [[f"`{OURS}`, {drones} drones", *MEASURES], *rows])

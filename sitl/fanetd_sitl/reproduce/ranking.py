@@ -5,8 +5,10 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from fanetd.plugins import PROTOCOLS
-from fanetd_sitl.reproduce.estimates import Estimate, estimate
+from fanetd_sitl.reproduce.estimates import Estimate, estimate, lead
 from fanetd_sitl.reproduce.figures import Panel
+from fanetd_sitl.reproduce.measures import airtime, breakage, delivery, joules_per_delivery
+from fanetd_sitl.reproduce.seeds import fresh_seeds
 from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.routers import DEFAULT_PROTOCOL
 from fanetd_sitl.scenarios.load import load_scenario
@@ -14,6 +16,7 @@ from fanetd_sitl.scoring.result import Result
 
 SCENARIOS = ("ca-parrot", "q-proposed", "qscr", "vertical")
 NS3_ROUTERS = ("ns3-aodv", "ns3-olsr-tuned")
+REDUCED_SEEDS, FULL_SEEDS = 5, 20
 
 Flights = dict[str, list[Result]]
 """By router, in one scenario."""
@@ -30,7 +33,7 @@ class Measure(Struct, frozen=True):
         return estimate(known) if known else None
 
 
-DELIVERY = Measure("Delivery, %", lambda r: 100 * r.pdr, ".1f", True)
+DELIVERY = Measure("Delivery, %", delivery, ".1f", True)
 LIFETIME = Measure("Lifetime, s", lambda r: r.lifetime_s or r.seconds, ".0f", True)
 LIFES_WORK = Measure(
     "Packets delivered in it",
@@ -41,18 +44,18 @@ LIFES_WORK = Measure(
 MEASURES = (
     DELIVERY,
     Measure("Median delay, ms", lambda r: r.latency_median_ms, ",.1f"),
-    Measure("Radio J per delivery", lambda r: r.radio_energy_j / max(1, r.delivered), ".3g"),
+    Measure("Radio J per delivery", joules_per_delivery, ".3g"),
     LIFETIME,
     LIFES_WORK,
-    Measure("Broken hops, %", lambda r: 100 * r.link_breakage, ".1f"),
+    Measure("Broken hops, %", breakage, ".1f"),
     Measure("Role changes per node", lambda r: r.role_changes_per_node, ".1f"),
-    Measure("Control, ms/s", lambda r: r.control_air_ms_per_s, ".2f"),
+    Measure("Control, ms/s", airtime, ".2f"),
 )
 
 
 def reproduce(study: Study) -> None:
     routers = [*PROTOCOLS, *(NS3_ROUTERS if study.has_ns3() else ())]
-    seeds = study.seeds(reduced=5, full=20)
+    seeds = fresh_seeds(FULL_SEEDS if study.full else REDUCED_SEEDS)
     rows = [["Scenario", "Router", *(measure.title for measure in MEASURES)]]
     leads = [["Scenario", "Measure", "Best rival", "Lead (95% interval)", "`predictive` is first"]]
     panels = []
@@ -63,7 +66,7 @@ def reproduce(study: Study) -> None:
         unmeasured = [] if scenario.energy.runs_out else lasting
         rows += [[f"`{name}`", *row] for row in rank(flown, unmeasured)]
         leads += [
-            [f"`{name}`", *lead(flown, measure)]
+            [f"`{name}`", *judge_lead(flown, measure)]
             for measure in (DELIVERY, *lasting)
             if measure not in unmeasured
         ]
@@ -87,11 +90,11 @@ def rank(flown: Flights, unmeasured: list[Measure]) -> list[list[str]]:
     return [rows[router] for router in _means(flown, DELIVERY)]
 
 
-def lead(flown: Flights, measure: Measure) -> list[str]:
+def judge_lead(flown: Flights, measure: Measure) -> list[str]:
     """Of `predictive` over the best of the others, seed by seed."""
     rival = next(router for router in _means(flown, measure) if router != DEFAULT_PROTOCOL)
-    pairs = zip(flown[DEFAULT_PROTOCOL], flown[rival], strict=True)
-    gap = estimate((measure.of(ours) or 0) - (measure.of(theirs) or 0) for ours, theirs in pairs)
+    pair = flown[DEFAULT_PROTOCOL], flown[rival]
+    gap = lead(*([measure.of(flight) or 0 for flight in flights] for flights in pair))
     verdict = "tied" if gap == Estimate(0, 0) else gap.is_above(0)
     return [measure.title, f"`{rival}`", format(gap, f"+{measure.spec}"), verdict]
 

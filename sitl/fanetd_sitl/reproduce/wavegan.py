@@ -1,20 +1,15 @@
 """The WaveGAN paper's table of gaps and its figure of rates. See docs/papers/wavegan.md."""
 
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
 from time import process_time
 from typing import NamedTuple
 
-import msgspec
-
-from fanetd.files import write_atomically
 from fanetd.topology.channel import Channel
 from fanetd.topology.rings import along, distances, total
 from fanetd.topology.solvers.choice import choose_solver
 from fanetd_sitl.reproduce.estimates import Estimate, estimate
 from fanetd_sitl.reproduce.figures import Panel
-from fanetd_sitl.reproduce.study import FIRST_SEED, Study
+from fanetd_sitl.reproduce.seeds import FIRST_SEED
+from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.world.scatter import CEILING_M, scatter
 
 SOLVERS = ("exact", "local", "wavegan", "beam", "greedy", "nn-2opt")
@@ -31,7 +26,7 @@ PAPER_SHORTFALL, PAPER_BASELINES_SHORTFALL = 6.25, 30
 # Reduced and full, by number of drones.
 SWARMS = dict.fromkeys(PAPER, (100, 10_000)) | {50: (200, 10_000), 100: (15, 1000)}
 RATE_DRONES, RATE_SWARMS, CEILINGS_M = 20, (40, 2000), (45, 60, 75, 90, 105)
-PER_FILE = 5
+PER_BATCH = 5
 
 
 class Outcome(NamedTuple):
@@ -59,19 +54,14 @@ def reproduce(study: Study) -> None:
 
 def _solve_all(study: Study, drones: int, ceiling_m: float, count: int) -> Swarms:
     step = f"swarms of {drones} under {ceiling_m:.0f} m"
-    work = partial(_solve_once, study.folder, drones, ceiling_m)
-    files = study.map(f"batches of {step}", work, range(0, count, PER_FILE))
-    return [swarm for file in files for swarm in file]
+    batches = [(drones, ceiling_m, first) for first in range(0, count, PER_BATCH)]
+    solved = study.map(f"batches of {step}", _solve_batch, batches)
+    return [swarm for batch in solved for swarm in batch]
 
 
-def _solve_once(folder: Path, drones: int, ceiling_m: float, first: int) -> Swarms:
-    """Kept on disk, so that an interrupted run resumes."""
-    path = folder / f"swarms-v1-{drones}-{ceiling_m:.0f}-{first}.json"
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(path.read_bytes(), type=Swarms)
-    swarms = [_solve(drones, ceiling_m, first + each) for each in range(PER_FILE)]
-    write_atomically(path, msgspec.json.encode(swarms))
-    return swarms
+def _solve_batch(batch: tuple[int, float, int]) -> Swarms:
+    drones, ceiling_m, first = batch
+    return [_solve(drones, ceiling_m, first + each) for each in range(PER_BATCH)]
 
 
 def _solve(drones: int, ceiling_m: float, number: int) -> dict[str, Outcome]:

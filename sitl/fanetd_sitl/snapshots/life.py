@@ -64,11 +64,8 @@ def live(setting: Setting, policy: str, seed: int, model: Model | None = None) -
     chooser = CHOOSERS[policy]
     if chooser.model_kind and not model:
         model = load_model(chooser.model_kind)
-    swarm, planner, tally = (
-        SteppedSwarm(setting.scenario(), setting.drones, seed),
-        Planner(),
-        Tally(),
-    )
+    swarm = SteppedSwarm(setting.scenario(), setting.drones, seed)
+    planner, tally = Planner(), Tally()
     pairs, draws = array_stream(seed, "pairs"), scalar_stream(seed, "choices")
     survivors = max(1, setting.drones - ceil(EMPTY_SHARE * setting.drones))
     for step in range(MOST_STEPS):

@@ -4,6 +4,7 @@ from fanetd_sitl import Simulation
 from fanetd_sitl.reproduce import ranking
 from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.scenarios.load import load_scenario
+from studies import reproduced
 
 
 def test_places_follow_each_measures_direction_and_ties_share_one():
@@ -21,9 +22,10 @@ def test_places_follow_each_measures_direction_and_ties_share_one():
         ("`a`", "55.0 (2)", "", "1.00 (1)"),
         ("`b`", "55.0 (2)", "", "2.00 (2)"),
     ]
-    assert ranking.lead(flown, ranking.DELIVERY)[1:] == ["`a`", "+20.0 ± 0.0", "holds"]
+    assert ranking.judge_lead(flown, ranking.DELIVERY)[1:] == ["`a`", "+20.0 ± 0.0", "holds"]
     flown["b"] = flights(0.8, 2)
-    assert ranking.lead(flown, ranking.DELIVERY)[1:] == ["`b`", "-10.0 ± 0.0", "does not hold"]
+    behind = ranking.judge_lead(flown, ranking.DELIVERY)
+    assert behind[1:] == ["`b`", "-10.0 ± 0.0", "does not hold"]
 
 
 def test_every_protocol_flies_every_papers_scenario(tmp_path, monkeypatch):
@@ -32,8 +34,8 @@ def test_every_protocol_flies_every_papers_scenario(tmp_path, monkeypatch):
         return load_scenario(name, drones=5, seconds=4, traffic=lifetime)
 
     monkeypatch.setattr(ranking, "load_scenario", briefly)
-    monkeypatch.setattr(Study, "seeds", lambda *_, **__: [101])
+    monkeypatch.setattr(ranking, "REDUCED_SEEDS", 1)
     monkeypatch.setattr(Study, "has_ns3", lambda _: False)
-    findings = Study("ranking", False, tmp_path, 1, lambda *_: None).run()
+    findings = reproduced("ranking", tmp_path)
     flown = {(row[0], row[1]) for row in findings.tables["ranking"][1:] if row[2]}
     assert flown == {(f"`{a}`", f"`{b}`") for a in ranking.SCENARIOS for b in ranking.PROTOCOLS}

@@ -4,6 +4,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from fanetd.core.motion.state import Forecast, link_expiry
 from fanetd.core.protocols.vertical.choosers import Shortest
 from fanetd.core.protocols.vertical.graph import Graph
 from fanetd_sitl.scenarios.load import load_scenario
@@ -31,6 +32,15 @@ def test_link_expiry(velocity, seconds):
     """From 60 m, in a range of 100: 40 m outwards, 160 m through the other, or 80 m sideways."""
     links = survey_of([(0, 0), (60, 0)], moving={1: velocity}).links
     assert links.expiry == pytest.approx([seconds])
+
+
+def test_links_expire_when_the_cores_own_formula_says():
+    position, velocity = np.random.default_rng(1).uniform(-50, 50, (2, 12, 3)).astype(np.float32)
+    links = find_links(position, velocity, np.full(12, 200, np.float32))
+    motions = [Forecast(0, *each, 0) for each in np.hstack([position, velocity]).tolist()]
+    ends = zip(links.a, links.b, strict=True)
+    expected = [link_expiry(motions[a], motions[b], 200, 0) for a, b in ends]
+    assert len(expected) == 66 and links.expiry == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_link_needs_the_shorter_range_of_its_ends():

@@ -1,27 +1,11 @@
-"""What is measured of a batch of flights, and how two batches on the same seeds compare."""
+"""The paper's own measures, and how two batches of flights on the same seeds compare."""
 
-from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from fanetd_sitl.reproduce.estimates import Estimate, Verdict, estimate
-from fanetd_sitl.reproduce.study import FIRST_SEED
+from fanetd_sitl.reproduce.estimates import Estimate, Verdict, lead
+from fanetd_sitl.reproduce.measures import Flights, Measure, bound, delivery
 from fanetd_sitl.scoring.result import Result
 from fanetd_sitl.scoring.scorer import LATE_S
-
-Measure = Callable[[Result], float]
-Flights = Sequence[Result]
-
-
-def seeds(count: int) -> range:
-    return range(FIRST_SEED, FIRST_SEED + count)
-
-
-def delivery(result: Result) -> float:
-    return 100 * result.pdr
-
-
-def bound(result: Result) -> float:
-    return 100 * result.bound
 
 
 def shortfall(result: Result) -> float:
@@ -33,20 +17,8 @@ def latency(result: Result) -> float:
     return result.latency_mean_ms or 1000 * LATE_S
 
 
-def hops(result: Result) -> float:
-    return result.mean_hops or 0.0
-
-
-def airtime(result: Result) -> float:
-    return result.control_air_ms_per_s
-
-
-def mean(measure: Measure, flights: Flights) -> Estimate:
-    return estimate(map(measure, flights))
-
-
 def difference(measure: Measure, flights: Flights, others: Flights) -> Estimate:
-    return estimate(measure(a) - measure(b) for a, b in zip(flights, others, strict=True))
+    return lead(map(measure, flights), map(measure, others))
 
 
 def percent_change(measure: Measure, flights: Flights, others: Flights) -> Estimate:

@@ -5,11 +5,16 @@ from itertools import product
 from msgspec import structs
 
 from fanetd.core.protocols.parrot.settings import PROTOTYPES, Environment, Prototype
-from fanetd_sitl.reproduce.ca_parrot import measures
 from fanetd_sitl.reproduce.ca_parrot.flights import Size, paper_scenario
-from fanetd_sitl.reproduce.ca_parrot.measures import Flights, Measure, delivery, latency, mean
+from fanetd_sitl.reproduce.ca_parrot.measures import (
+    difference,
+    latency,
+    shortfall,
+)
 from fanetd_sitl.reproduce.estimates import Estimate
 from fanetd_sitl.reproduce.figures import Panel
+from fanetd_sitl.reproduce.measures import Flights, Measure, delivery, mean
+from fanetd_sitl.reproduce.seeds import fresh_seeds
 from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.scenarios.schema import Scenario
 
@@ -30,7 +35,7 @@ def run(study: Study, size: Size) -> None:
     tunings = {environment: _tunings(environment, size) for environment in size.swept}
     settings += [each for some in tunings.values() for each in some]
     flights = {each: (_scenario(each, size), "ca-parrot") for each in settings}
-    flown: Flown = {**study.fly("sweep flights", flights, measures.seeds(size.sweep.seeds))}
+    flown: Flown = {**study.fly("sweep flights", flights, fresh_seeds(size.sweep.seeds))}
     _draw_budgets(study, flown, size)
     _judge_budgets(study, flown, size)
     study.figure("tuning", [each for at in size.swept for each in _tuning_panels(at, flown, size)])
@@ -65,7 +70,7 @@ def _scenario(setting: Setting, size: Size) -> Scenario:
 
 def _draw_budgets(study: Study, flown: Flown, size: Size) -> None:
     panels = []
-    for label, measure in ((LOSS, measures.shortfall), ("Mean latency, ms", latency)):
+    for label, measure in ((LOSS, shortfall), ("Mean latency, ms", latency)):
         for at, budgets in size.range_budgets_m.items():
             found = [mean(measure, flown[_setting(at, range_budget_m=each)]) for each in budgets]
             panels.append(Panel("Range budget, m", label, budgets, {"ca-parrot": found}, at))
@@ -73,25 +78,16 @@ def _draw_budgets(study: Study, flown: Flown, size: Size) -> None:
 
 
 def _judge_budgets(study: Study, flown: Flown, size: Size) -> None:
-    rural, urban = size.range_budgets_m["rural"], size.range_budgets_m["urban"]
+    rural, urban = sorted(size.range_budgets_m["rural"]), sorted(size.range_budgets_m["urban"])
     claims: list[tuple[str, Environment, float, Measure, str, bool]] = [
-        ("a range budget above 0 costs delivery", "rural", max(rural), delivery, "points", False),
-        ("so does one well under -5 m", "rural", min(rural), delivery, "points", False),
-        (
-            "a range budget under 20 m costs delivery",
-            "urban",
-            min(urban),
-            delivery,
-            "points",
-            False,
-        ),
-        ("one over 20 m adds latency", "urban", max(urban), latency, "ms", True),
+        ("a range budget above 0 costs delivery", "rural", rural[-1], delivery, "points", False),
+        ("so does one well under -5 m", "rural", rural[0], delivery, "points", False),
+        ("a range budget under 20 m costs delivery", "urban", urban[0], delivery, "points", False),
+        ("one over 20 m adds latency", "urban", urban[-1], latency, "ms", True),
     ]
     for claim, at, budget, measure, unit, rises in claims:
         papers = _setting(at)
-        change = measures.difference(
-            measure, flown[_setting(at, range_budget_m=budget)], flown[papers]
-        )
+        change = difference(measure, flown[_setting(at, range_budget_m=budget)], flown[papers])
         study.claim(
             f"{at.capitalize()}: {claim}",
             f"{change:+.1f} {unit} at {budget:+g} m, against {papers[1].range_budget_m:+g} m",
@@ -101,7 +97,7 @@ def _judge_budgets(study: Study, flown: Flown, size: Size) -> None:
 
 def _tuning_panels(at: Environment, flown: Flown, size: Size) -> list[Panel]:
     def loss(**changes: float) -> Estimate:
-        return mean(measures.shortfall, flown[_setting(at, **changes)])
+        return mean(shortfall, flown[_setting(at, **changes)])
 
     by_weights = {
         f"Cohesion weight {b:g}": [loss(link_weight=a, cohesion_weight=b) for a in size.weights]
@@ -120,7 +116,7 @@ def _judge_tuning(study: Study, flown: Flown, at: Environment, tried: list[Setti
     papers = _setting(at)
     others = [each for each in tried if each != papers]
     best = max(others, key=lambda each: mean(delivery, flown[each]).mean)
-    lead = measures.difference(delivery, flown[best], flown[papers])
+    lead = difference(delivery, flown[best], flown[papers])
     changed = structs.asdict(best[1]).items() - structs.asdict(papers[1]).items()
     named = ", ".join(f"`{key}` {value:g}" for key, value in sorted(changed))
     study.claim(

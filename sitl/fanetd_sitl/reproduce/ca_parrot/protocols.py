@@ -2,10 +2,17 @@
 
 from fanetd.core.protocols.parrot.settings import Environment
 from fanetd_sitl.ns3.settings import NS3_ROUTERS
-from fanetd_sitl.reproduce.ca_parrot import measures
 from fanetd_sitl.reproduce.ca_parrot.flights import Size, paper_scenario
-from fanetd_sitl.reproduce.ca_parrot.measures import Flights, Measure, delivery, latency, mean
+from fanetd_sitl.reproduce.ca_parrot.measures import (
+    bears_out,
+    difference,
+    latency,
+    percent_change,
+    shortfall,
+)
 from fanetd_sitl.reproduce.figures import Panel
+from fanetd_sitl.reproduce.measures import Flights, Measure, airtime, bound, delivery, hops, mean
+from fanetd_sitl.reproduce.seeds import fresh_seeds
 from fanetd_sitl.reproduce.study import Study
 
 OWN = "ca-parrot"
@@ -30,10 +37,10 @@ GAINS: list[tuple[Environment, Measure, str, list[str], int]] = [
 ]
 COLUMNS: list[tuple[str, Measure, str]] = [
     ("Delivery, %", delivery, ".1f"),
-    ("Points under the bound", measures.shortfall, ".1f"),
+    ("Points under the bound", shortfall, ".1f"),
     ("Mean latency, ms", latency, ".2f"),
-    ("Hops", measures.hops, ".2f"),
-    ("Control airtime, ms/s", measures.airtime, ".2f"),
+    ("Hops", hops, ".2f"),
+    ("Control airtime, ms/s", airtime, ".2f"),
 ]
 
 Flown = dict[Environment, dict[str, Flights]]
@@ -46,7 +53,7 @@ def run(study: Study, size: Size) -> None:
         scenario = paper_scenario(environment, seconds=batch.seconds)
         flights = {router: (scenario, router) for router in routers}
         flown[environment] = {
-            **study.fly(f"{environment} flights", flights, measures.seeds(batch.seeds))
+            **study.fly(f"{environment} flights", flights, fresh_seeds(batch.seeds))
         }
     _tabulate(study, flown)
     _draw(study, flown, routers)
@@ -71,17 +78,17 @@ def _draw(study: Study, flown: Flown, routers: list[str]) -> None:
         return Panel("", label, list(flown), {**series}, log_y=log_y)
 
     delivered = panel("Delivery, %", delivery)
-    delivered.series["bound"] = [mean(measures.bound, each[OWN]) for each in flown.values()]
+    delivered.series["bound"] = [mean(bound, each[OWN]) for each in flown.values()]
     study.figure("protocols", [delivered, panel("Mean latency, ms", latency, log_y=True)])
 
 
 def _judge_rural(study: Study, flown: dict[str, Flights]) -> None:
-    gap = mean(measures.shortfall, flown[OWN])
+    gap = mean(shortfall, flown[OWN])
     claim = f"Rural: delivery within {WITHIN_POINTS} points of the bound"
     study.claim(claim, f"{gap:.1f} points under", gap.is_below(WITHIN_POINTS))
     if study.has_ns3(claim := "Rural: AODV delivers more than OLSR and GPSR"):
         rival = max(CLASSICS[1:], key=lambda name: mean(delivery, flown[name]).mean)
-        lead = measures.difference(delivery, flown["ns3-aodv"], flown[rival])
+        lead = difference(delivery, flown["ns3-aodv"], flown[rival])
         study.claim(claim, f"{lead:+.1f} points on `{rival}`", lead.is_above(0))
 
 
@@ -99,12 +106,10 @@ def _judge_gain(
         study.claim(claim, f"{whom} is not built", "untested")
     elif set(routers) <= set(OURS) or study.has_ns3(claim):
         flights = flown[environment]
-        gains = {
-            name: measures.percent_change(measure, flights[OWN], flights[name]) for name in routers
-        }
+        gains = {name: percent_change(measure, flights[OWN], flights[name]) for name in routers}
         worst = max(gains, key=lambda name: gains[name].mean * percent)
         found = gains[worst]
-        study.claim(claim, f"{found:+.1f}% on `{worst}`", measures.bears_out(found, percent))
+        study.claim(claim, f"{found:+.1f}% on `{worst}`", bears_out(found, percent))
 
 
 def _judge_suburban(study: Study, flown: dict[str, Flights]) -> None:
@@ -112,6 +117,6 @@ def _judge_suburban(study: Study, flown: dict[str, Flights]) -> None:
         worst = min(flown, key=lambda name: mean(delivery, flown[name]).mean)
         least = mean(delivery, flown[worst])
         study.claim(claim, f"The least is `{worst}`: {least:.1f}%", least.is_above(HIGH_DELIVERY))
-    more = measures.difference(measures.hops, flown["parrot"], flown[OWN])
+    more = difference(hops, flown["parrot"], flown[OWN])
     claim = "Suburban: PARRoT takes more hops than CA-PARRoT"
     study.claim(claim, f"{more:+.2f} hops", more.is_above(0))

@@ -1,19 +1,14 @@
 """The experiments of the QSCR paper, as far as they can be rebuilt. See docs/papers/qscr.md."""
 
-from collections.abc import Hashable, Sequence
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
-from fanetd_sitl.compare.jobs import Job
 from fanetd_sitl.reproduce.qscr import findings
-from fanetd_sitl.reproduce.qscr.flights import BATTERIES, CASES, Observed, observe, paper_scenario
+from fanetd_sitl.reproduce.qscr.flights import BATTERIES, CASES, observe, paper_scenario
+from fanetd_sitl.reproduce.seeds import fresh_seeds
 from fanetd_sitl.reproduce.study import Study
-from fanetd_sitl.routers import Router
-from fanetd_sitl.scenarios.schema import Scenario
-
-K = TypeVar("K", bound=Hashable)
 
 SHIPPED_DRONES, SHIPPED_SIDE_M, PAPER_SIDE_M = 20, 4000, 10_000
 QSCR_HELLO_S = 0.6  # what (9) gives a leader at 40 m/s
@@ -44,7 +39,8 @@ VARIANTS: dict[str, tuple[str, float, dict[str, Any]]] = {
 
 
 def reproduce(study: Study) -> None:
-    size, seeds = FULL if study.full else REDUCED, study.seeds(REDUCED.seeds, FULL.seeds)
+    size = FULL if study.full else REDUCED
+    seeds = fresh_seeds(size.seeds)
     flights = {
         (case, drones, router): (
             paper_scenario(case, drones, size.side_m, size.battery_j, size.seconds),
@@ -52,7 +48,8 @@ def reproduce(study: Study) -> None:
         )
         for case, drones, router in product(CASES, size.drones, findings.ROUTERS)
     }
-    sweep = findings.Sweep(size.drones, _fly(study, "flights of the three cases", flights, seeds))
+    observed = study.watch("flights of the three cases", observe, flights, seeds)
+    sweep = findings.Sweep(size.drones, observed)
     findings.judge(study, sweep)
     findings.draw(study, sweep)
 
@@ -61,16 +58,5 @@ def reproduce(study: Study) -> None:
         name: (paper_scenario(BATTERIES, SHIPPED_DRONES, side_m, battery_j, 0, **changes), router)
         for name, (router, side_m, changes) in VARIANTS.items()
     }
-    study.table("variants", findings.compare(_fly(study, "flights of variants", variants, seeds)))
-
-
-def _fly(
-    study: Study, step: str, flights: dict[K, tuple[Scenario, str]], seeds: Sequence[int]
-) -> dict[K, list[Observed]]:
-    jobs = [
-        Job("sim", scenario, Router(protocol), seed)
-        for scenario, protocol in flights.values()
-        for seed in seeds
-    ]
-    observed = iter(study.map(step, observe, jobs))
-    return {key: [next(observed) for _ in seeds] for key in flights}
+    varied = study.watch("flights of variants", observe, variants, seeds)
+    study.table("variants", findings.compare(varied))

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from fanetd_sitl.reproduce.estimates import Estimate, estimate
+from fanetd_sitl.reproduce.estimates import Estimate, estimate, lead, percent_more
 from fanetd_sitl.reproduce.figures import Panel
 from fanetd_sitl.reproduce.qscr.flights import BATTERIES, CASES, Observed
 from fanetd_sitl.reproduce.study import Study
@@ -77,7 +77,7 @@ def judge(study: Study, sweep: Sweep) -> None:
             verdict = gap.is_above(0) if claim.is_more else gap.is_below(0)
             study.claim(f"{claim.words} than {rival.upper()}", measured, verdict)
     ours, theirs = (sweep.by_seed(router, "control_ms_per_s") for router in ("qscr", "icra"))
-    excess = estimate(100 * (a / b - 1) for a, b in zip(ours, theirs, strict=True))
+    excess = percent_more(ours, theirs)
     words = f"That overhead is only slightly more (read as under {SLIGHTLY_PERCENT}%)"
     study.claim(words, f"{excess:+.0f}%", excess.is_below(SLIGHTLY_PERCENT))
     study.claim("Each comparison with DCA", "We have no specification of DCA", "untested")
@@ -103,7 +103,7 @@ def compare(variants: dict[str, list[Observed]]) -> list[list[str]]:
         row = [name]
         for measure, digits in (("seconds", 1), ("delivered", 0), ("delivery", 1)):
             values = _values(flights, measure)
-            gap = f" ({_gap(values, _values(first, measure)):+.{digits}f})"
+            gap = f" ({lead(values, _values(first, measure)):+.{digits}f})"
             row.append(f"{fmean(values):.{digits}f}{'' if flights is first else gap}")
         row += [f"{fmean(_values(flights, each)):.1f}" for each in ("bound", "control_ms_per_s")]
         updates, equal = (fmean(_values(flights, each)) for each in ("updates", "equal_weights"))
@@ -113,12 +113,8 @@ def compare(variants: dict[str, list[Observed]]) -> list[list[str]]:
 
 def _contrast(sweep: Sweep, rival: str, claim: Claim) -> tuple[str, Estimate]:
     ours, theirs = (sweep.by_seed(each, claim.measure, claim.cases) for each in ("qscr", rival))
-    gap, form = _gap(ours, theirs), f".{claim.digits}f"
+    gap, form = lead(ours, theirs), f".{claim.digits}f"
     return f"{fmean(ours):{form}} against {fmean(theirs):{form}} {claim.unit} ({gap:+{form}})", gap
-
-
-def _gap(ours: list[float], theirs: list[float]) -> Estimate:
-    return estimate(a - b for a, b in zip(ours, theirs, strict=True))
 
 
 def _values(flights: Sequence[Observed], measure: str) -> list[float]:

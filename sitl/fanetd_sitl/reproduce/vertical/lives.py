@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from fanetd_sitl.reproduce.estimates import Estimate, estimate
+from fanetd_sitl.reproduce.estimates import Estimate, estimate, percent_more
 from fanetd_sitl.reproduce.figures import Panel
 from fanetd_sitl.snapshots.life import Life
 
@@ -18,9 +18,7 @@ class Measure(Struct, frozen=True):
         return estimate(map(self.read, lives))
 
     def change(self, lives: Sequence[Life], against: Sequence[Life]) -> Estimate:
-        """In percent, seed by seed, over the seeds that both have."""
-        pairs = zip(map(self.read, lives), map(self.read, against), strict=False)
-        return estimate(100 * (one / other - 1) for one, other in pairs)
+        return percent_more(map(self.read, lives), map(self.read, against))
 
 
 ENERGY = Measure("Energy per delivery (J)", lambda life: life.joules_per_delivery, ".1f")

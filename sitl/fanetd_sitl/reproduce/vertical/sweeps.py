@@ -6,7 +6,8 @@ from msgspec import Struct, structs
 
 from fanetd.core.protocols.vertical.choosers import CHOOSERS
 from fanetd_sitl.reproduce.estimates import estimate
-from fanetd_sitl.reproduce.study import FIRST_SEED, Study
+from fanetd_sitl.reproduce.seeds import fresh_seeds
+from fanetd_sitl.reproduce.study import Study
 from fanetd_sitl.reproduce.vertical.lives import MEASURES, cells, panels
 from fanetd_sitl.snapshots.life import PLANE_RANGES_M, Life, Setting, live
 
@@ -45,9 +46,9 @@ def sweep(study: Study, size: Size) -> Lives:
     wanted = [(setting, policy) for setting in by_drones + by_speed for policy in CHOOSERS]
     lives: Lives = {key: [] for key in wanted + [(each, "dqn") for each in variants.values()]}
     runs = [
-        (setting, policy, FIRST_SEED + number)
+        (setting, policy, seed)
         for setting, policy in lives
-        for number in range(size.seeds[setting.drones])
+        for seed in fresh_seeds(size.seeds[setting.drones])
     ]
     for (setting, policy, _), life in zip(runs, study.map("lives", _live, runs), strict=True):
         lives[setting, policy].append(life)
