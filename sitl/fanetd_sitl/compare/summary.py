@@ -32,11 +32,16 @@ def pooled_loss(results: list[Result]) -> float:
 
 
 def loss_ratio(results: list[Result], reference: list[Result]) -> float:
-    return max(LOSS_FLOOR, pooled_loss(results)) / max(LOSS_FLOOR, pooled_loss(reference))
+    return _ratio(pooled_loss(results), pooled_loss(reference))
 
 
-def _without(results: list[Result], place: int) -> list[Result]:
-    return results[:place] + results[place + 1 :]
+def _ratio(loss: float, reference: float) -> float:
+    return max(LOSS_FLOOR, loss) / max(LOSS_FLOOR, reference)
+
+
+def _losses_without_each(results: list[Result]) -> list[float]:
+    delivered, deliverable = sum(r.delivered for r in results), sum(r.deliverable for r in results)
+    return [avoidable_loss(delivered - r.delivered, deliverable - r.deliverable) for r in results]
 
 
 def _half_width(leave_one_out: list[float]) -> float:
@@ -46,7 +51,7 @@ def _half_width(leave_one_out: list[float]) -> float:
 
 
 def _summarise_one(results: list[Result], reference: list[Result]) -> Summary:
-    loss, ratio, seeds = pooled_loss(results), loss_ratio(results, reference), range(len(results))
+    loss, ratio = pooled_loss(results), loss_ratio(results, reference)
     summary = Summary(
         results[0].scenario,
         results[0].router,
@@ -59,12 +64,11 @@ def _summarise_one(results: list[Result], reference: list[Result]) -> Summary:
         late_flights=sum(r.kept_real_time is False for r in results),
     )
     if len(results) > 1:
-        half = _half_width([pooled_loss(_without(results, seed)) for seed in seeds])
+        own, theirs = _losses_without_each(results), _losses_without_each(reference)
+        half = _half_width(own)
         summary.avoidable_loss_low = max(min(0.0, loss), loss - half)
         summary.avoidable_loss_high = min(1.0, loss + half)
-        half = _half_width(
-            [log(loss_ratio(_without(results, seed), _without(reference, seed))) for seed in seeds]
-        )
+        half = _half_width([log(each) for each in map(_ratio, own, theirs)])
         summary.loss_ratio_low, summary.loss_ratio_high = ratio * exp(-half), ratio * exp(half)
     return summary
 

@@ -19,23 +19,16 @@ def shell(swarm, node, *command):
     return subprocess.run(words, capture_output=True, text=True, timeout=60)
 
 
-def test_a_chain_loses_nothing_and_its_radio_counters_reach_status(fly):
+@pytest.mark.needs("ping", "iperf3")
+def test_a_chain_loses_nothing_and_ordinary_programs_cross_it_and_reach_nothing_else(fly):
     swarm = fly("chain", radio={"station_counters": True})
     swarm.wait_until(lambda: swarm.progress.generated >= 60)
-    status = json.loads(shell(swarm, 0, "fanetd", "status", "--json").stdout)
-    result = swarm.land()
+    assert swarm.progress.delivered == swarm.progress.generated
 
-    assert result.delivered == result.generated
-    assert (result.mean_hops, result.looped_packets) == (3, 0)
+    status = json.loads(shell(swarm, 0, "fanetd", "status", "--json").stdout)
     assert {route["next_hop"] for route in status["routes"]} == {"10.77.0.2"}
     # 20 dBm, less 40.05 + 27.5 log10(180) dB of path loss.
     assert [each["signal_dbm"] for each in status["neighbours"]] == [pytest.approx(-82, abs=1)]
-
-
-@pytest.mark.needs("ping", "iperf3")
-def test_ordinary_programs_cross_the_chain_and_reach_nothing_else(fly):
-    swarm = fly("chain")
-    swarm.wait_for_path(0, 1, 2, 3)
 
     ping = shell(swarm, 0, "ping", "-c3", "-i0.2", "-w20", swarm[3].address)
     assert ping.returncode == 0
@@ -59,6 +52,9 @@ def test_ordinary_programs_cross_the_chain_and_reach_nothing_else(fly):
     on_host = socket.create_server(("127.0.0.1", 0))
     with on_host, swarm[0].socket(kind=socket.SOCK_STREAM) as client:
         assert client.connect_ex(on_host.getsockname()) == errno.ECONNREFUSED
+
+    result = swarm.land()
+    assert (result.mean_hops, result.looped_packets) == (3, 0)
 
 
 def peers():

@@ -99,18 +99,23 @@ def test_a_users_own_code_runs_from_a_file_or_a_package(choice):
 
 @pytest.mark.needs("ip")
 def test_a_users_own_protocol_runs_on_real_daemons(fly):
-    swarm = fly("chain", router=f"{EXAMPLE}:DistanceVector")
-    swarm.wait_for_path(0, 1, 2, 3)
+    line = {"positions": [[x, y, 50] for x, y in CHAIN[:3]]}
+    swarm = fly("rural", router=f"{EXAMPLE}:DistanceVector", motion=line)
+    swarm.wait_for_path(0, 1, 2)
     assert swarm[0].status()["protocol"] == "distance-vector"
 
 
 @pytest.mark.needs("ip")
 def test_the_lab_and_the_simulator_agree_on_the_same_flight(fly):
-    changes = {"drones": 6, "area_m": [450, 450, 100], "warm_up_s": 8, "seconds": 30}
-    real = fly("urban", seed=2, **changes).wait_for_landing()
-    simulated = Simulation(load_scenario("urban", **changes), seed=2).run()
+    """Routes change and the swarm splits. With fading, luck would move delivery by points."""
+    changes = {"drones": 5, "area_m": [400, 400, 100], "warm_up_s": 6, "seconds": 18}
+    changes["traffic"] = {"packets_per_s": 20}
+    real = fly("rural", seed=2, **changes).wait_for_landing()
+    simulated = Simulation(load_scenario("rural", **changes), seed=2).run()
     assert real.bound == pytest.approx(simulated.bound, abs=1e-6)
+    assert real.bound < 0.8 and real.route_changes
     assert real.pdr == pytest.approx(simulated.pdr, abs=0.02 if real.kept_real_time else 0.1)
+    assert real.mean_hops == pytest.approx(simulated.mean_hops, abs=0.1)
 
 
 def test_the_command_prints_scores_and_writes_a_report(tmp_path):
