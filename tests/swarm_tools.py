@@ -9,6 +9,8 @@ from contextlib import suppress
 
 FANETD = (sys.executable, "-m", "fanetd")
 QUIET = {"traffic": {"flows": []}}
+# A daemon with an autopilot spends two thirds of its start on importing the Kalman filter.
+NO_AUTOPILOT = 'mavlink = ""'
 TRIANGLE = {"motion": {"positions": [[0, 0, 50], [100, 0, 50], [50, 80, 50]]}, **QUIET}
 TRIO = {"motion": {"positions": [[0, 0, 50], [180, 0, 50], [360, 0, 50]]}, **QUIET}
 

@@ -148,10 +148,11 @@ def test_the_ad_hoc_unit_gives_iw_its_settings_and_sets_the_address(nodes):
             > /etc/systemd/system/fanetd-adhoc@.service""")
     assert not node.succeeds("systemctl start fanetd-adhoc@wlan1")
     wait_until(lambda: "ADDRESS: set it in" in node.journal("fanetd-adhoc@wlan1"))
-    node.sh("sed -i 's,^ADDRESS=,&10.78.0.9/24 # mine,' /etc/fanetd/adhoc.conf")
-    assert not node.succeeds("systemctl restart fanetd-adhoc@wlan1 || test -e /dev/shm/iw")
+    for edit in ("s,^ADDRESS=,&10.78.0.9,", "s,^SSID=.*,& # ours,; s,0[.]9$,&/24,"):
+        node.sh(f"sed -i '{edit}' /etc/fanetd/adhoc.conf")
+        assert not node.succeeds("systemctl restart fanetd-adhoc@wlan1 || test -e /dev/shm/iw")
     node.sh("""
-        sed -i 's, # mine,,' /etc/fanetd/adhoc.conf
+        sed -i 's, # ours,,' /etc/fanetd/adhoc.conf
         systemctl restart fanetd-adhoc@wlan1
         ip address show wlan1 up | grep 'inet 10.78.0.9/24 brd 10.78.0.255'
         grep -x 'dev wlan1 ibss join fanetd 2437 fixed-freq 02:fa:4e:7d:00:01' /dev/shm/iw""")

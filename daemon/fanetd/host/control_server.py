@@ -33,7 +33,11 @@ async def control_server(
     try:
         listener = _listen(folder)
     except OSError as error:
-        log.warning("no control socket in %s (%s): routing without it", folder, error.strerror)
+        log.warning(
+            "no control socket in %s (%s): for `fanetd status`, give another --state-dir",
+            folder,
+            error.strerror,
+        )
         yield
         return
     server = await asyncio.start_unix_server(answer, sock=listener, limit=longest_request)

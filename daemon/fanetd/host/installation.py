@@ -54,7 +54,8 @@ def install_files(root: Path, program: Path) -> Iterator[str]:
             yield f"kept {path}" if path.exists() or path.is_symlink() else _write(name, path)
     except OSError as error:
         hint = ": run it with sudo" if isinstance(error, PermissionError) else ""
-        raise UserError(f"cannot write {error.filename}: {error.strerror}{hint}") from None
+        place = error.filename2 or error.filename  # the first of a link's two is its target
+        raise UserError(f"cannot write {place}: {error.strerror}{hint}") from None
 
 
 def tell_systemd(root: Path) -> None:

@@ -135,6 +135,8 @@ class Router:
                 self._waiting_because = str(reason)
                 await self._events.wait()
             else:
+                if self._driver and self._waiting_because:
+                    log.info("%s is back", config.interface)
                 self._waiting_because = ""
                 return found
 

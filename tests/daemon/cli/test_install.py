@@ -1,10 +1,10 @@
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
+from commands import FANETD
 from fanetd.config import load_config
 from fanetd.host.installation import SHIPPED
 from packages import run
@@ -17,7 +17,7 @@ UNITS = "usr/local/lib/systemd/system"
 def install(root, *flags):
     """systemd-sysusers gives its files to root, so a user runs it in a namespace."""
     as_root = ["unshare", "--map-root-user"] if os.geteuid() else []
-    command = [*as_root, sys.executable, "-m", "fanetd", "install", "--root", root, *flags]
+    command = [*as_root, *FANETD, "install", "--root", root, *flags]
     return subprocess.run(command, capture_output=True, text=True, umask=0o077, timeout=120)
 
 
@@ -71,6 +71,15 @@ def test_a_program_that_the_service_could_not_run_is_refused(tmp_path, program, 
 def test_a_place_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "etc").touch()
     assert f"Error: cannot write {tmp_path}/etc/fanetd" in install(tmp_path).stderr
+
+
+@pytest.mark.needs("setpriv")
+def test_a_user_without_rights_is_sent_to_sudo(tmp_path):
+    (tmp_path / "usr/local/bin").mkdir(mode=0o555, parents=True)
+    no_rights = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+    command = [*no_rights, *FANETD, "install", "--root", tmp_path]
+    refusal = subprocess.run(command, capture_output=True, text=True, timeout=120).stderr
+    assert f"{tmp_path}/usr/local/bin/fanetd: Permission denied: run it with sudo" in refusal
 
 
 def test_another_copy_of_the_command_is_not_replaced(tmp_path):

@@ -8,7 +8,7 @@ from subprocess import PIPE
 import pytest
 
 from fanetd.host.courier.messages import unpack_answer, unpack_delivery
-from swarm_tools import FANETD, QUIET
+from swarm_tools import FANETD, NO_AUTOPILOT, QUIET
 
 pytestmark = pytest.mark.needs("ip")
 
@@ -130,7 +130,8 @@ def test_the_lab_scores_carried_traffic_and_the_record_of_it_replays(fly):
 
 
 def test_the_example_client_sends_and_receives_and_other_traffic_is_not_held(fly):
-    swarm = fly(config="[routing.courier]", **LINE, **QUIET)
+    drones = dict.fromkeys((DRONE, FERRY), f"{NO_AUTOPILOT}\n[routing.courier]")
+    swarm = fly(config=drones | {DEPOT: "[routing.courier]"}, **LINE, **QUIET)
     swarm.wait_for_path(DRONE, FERRY, DEPOT)
     swarm.wait_until(lambda: is_ready(swarm[DRONE]))
     swarm.cut(DEPOT)

@@ -9,11 +9,22 @@ import pytest
 from fanetd.errors import UserError
 from fanetd_sitl.addressing import link_address
 from fanetd_sitl.testing import start_swarm
-from swarm_tools import FANETD, TRIANGLE, TRIO, host_state, ip, our_routes, set_sysctl, sysctls
+from swarm_tools import (
+    FANETD,
+    NO_AUTOPILOT,
+    TRIANGLE,
+    TRIO,
+    host_state,
+    ip,
+    our_routes,
+    set_sysctl,
+    sysctls,
+)
 
 pytestmark = pytest.mark.needs("ip", "ping")
 
 RUN = shlex.join([*FANETD, "run", "--config=/run/fanetd.toml"])
+AUTOPILOT = "--mavlink=udpin:127.0.0.1:14550"
 # The daemon's wall clock is years behind, and jumps by years whenever it is read.
 WILD_CLOCK = """
 import itertools, time
@@ -36,7 +47,7 @@ class Fragile(Formula):
 
 @pytest.fixture(scope="module")
 def trio():
-    with start_swarm("chain", **TRIO) as swarm:
+    with start_swarm("chain", config=NO_AUTOPILOT, **TRIO) as swarm:
         yield swarm
 
 
@@ -80,6 +91,7 @@ def test_the_interface_goes_down_and_up(swarm):
     relay.set_interface(up=True)
     wait_for_relaying(swarm)
     assert len(ip(relay, "neighbour", "show", "nud", "permanent")) == 2
+    assert "mesh0 is back" in relay.log()
 
 
 def test_the_interface_is_absent_at_boot_and_returns_with_a_new_index(swarm):
@@ -206,9 +218,9 @@ def test_the_watchdog_is_fed_while_routing_and_while_waiting(swarm, interface):
 
 def test_a_wild_wall_clock_changes_no_route(swarm):
     relay = swarm[1]
-    run = (FANETD[0], "-c", WILD_CLOCK, "run", "--config=/run/fanetd.toml")
+    run = (FANETD[0], "-c", WILD_CLOCK, "run", "--config=/run/fanetd.toml", AUTOPILOT)
     with router_replaced(relay, "env", "STATE_DIRECTORY=/run/state", *run):
-        swarm.wait_until(lambda: len(relay.status()["routes"]) == 2)
+        swarm.wait_until(lambda: len(relay.status()["routes"]) == 2 and relay.status()["position"])
         before = relay.status()
         swarm.wait_until(lambda: relay.status()["hellos_sent"] > before["hellos_sent"] + 5)
         assert relay.status()["routes"] == before["routes"]
@@ -216,7 +228,7 @@ def test_a_wild_wall_clock_changes_no_route(swarm):
 
 
 def test_a_cloned_address_is_named_by_the_clone_and_its_neighbours(fly):
-    swarm = fly("chain", **TRIANGLE)
+    swarm = fly("chain", config=NO_AUTOPILOT, **TRIANGLE)
     swarm[2].run("ip", "address", "flush", "mesh0")
     swarm[2].run("ip", "address", "add", "10.77.0.2/24", "dev", "mesh0")
     warning = "two nodes have the address 10.77.0.2: 02:00:00:00:00:02 and 02:00:00:00:00:03"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib import import_module
 
 import pytest
 
@@ -11,9 +12,13 @@ pytestmark = pytest.mark.needs("ip", "mosquitto")
 
 
 class RestlessLearner(QscrLearner):
-    """Always explores, so that the test need not wait for the weights to change."""
+    """Always explores and is saved often, so that the test need not wait for either."""
 
     exploration = 1.0
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        import_module("fanetd.ground.control_room").SAVE_EVERY_S = 0.5  # in the station's process
 
 
 class Restless(Qscr):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from swarm_tools import FANETD, TRIO, our_routes, sysctls
+from swarm_tools import FANETD, NO_AUTOPILOT, TRIO, our_routes, sysctls
 
 pytestmark = pytest.mark.needs("ip", "ping")
 
@@ -37,7 +37,7 @@ def attach_host(node, interface, network):
 
 
 def test_a_payload_reaches_the_uplink_and_no_foreign_route_is_outranked(fly):
-    swarm = fly("chain", config=CONFIG, **TRIO)
+    swarm = fly("chain", config={n: f"{NO_AUTOPILOT}\n{CONFIG[n]}" for n in CONFIG}, **TRIO)
     drone, relay, ground = swarm.nodes
     camera = attach_host(drone, "payload0", "192.168.7")
     attach_host(ground, "uplink0", "198.51.100")

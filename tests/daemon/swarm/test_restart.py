@@ -5,7 +5,17 @@ import signal
 
 import pytest
 
-from swarm_tools import QUIET, TRIO, Stream, host_state, ip, our_routes, set_sysctl, sysctls
+from swarm_tools import (
+    NO_AUTOPILOT,
+    QUIET,
+    TRIO,
+    Stream,
+    host_state,
+    ip,
+    our_routes,
+    set_sysctl,
+    sysctls,
+)
 
 pytestmark = pytest.mark.needs("ip", "ping")
 
@@ -41,7 +51,7 @@ def test_upgrading_a_relay_loses_no_packet_and_purges_stale_routes(fly):
 
 
 def test_a_stop_leaves_the_host_as_found_even_after_a_restart_and_a_crash(fly):
-    swarm = fly("chain", **TRIO)
+    swarm = fly("chain", config=NO_AUTOPILOT, **TRIO)
     relay = swarm[1]
     relay.stop_router()
     hostile = {"all/rp_filter": "1", "mesh0/forwarding": "0", "mesh0/send_redirects": "1"}

@@ -15,7 +15,7 @@ from fanetd.cli import fanetd
 from fanetd.core.prefixes import REFRESH_S
 from fanetd.keys import SWARM, new_key, read_keys, write_key, write_key_file
 from fanetd_sitl.testing import start_swarm
-from swarm_tools import FANETD, QUIET, TRIO, Stream, host_state, our_routes
+from swarm_tools import FANETD, NO_AUTOPILOT, QUIET, TRIO, Stream, host_state, our_routes
 
 pytestmark = pytest.mark.needs("ip")
 
@@ -159,7 +159,7 @@ def test_the_record_of_a_flight_with_a_cut_and_a_new_key_replays_the_same(swarm,
 
 @pytest.mark.needs("setpriv")
 def test_observers_choose_routes_but_change_nothing_and_nobody_relies_on_them(fly):
-    swarm = fly("chain", config="observe_only = true", **TRIO)
+    swarm = fly("chain", config=f"{NO_AUTOPILOT}\nobserve_only = true", **TRIO)
     first, relay, last = swarm.nodes
     relay.stop_router()
     found = host_state(relay)
