@@ -36,7 +36,7 @@ class Rekeying:
         request = validate(values, _Request, "the request")
         request.check(self._keyring)
         if len(self._dispatcher.keys) >= MAX_KEYS:
-            raise UserError(f"the ring is at its limit of {MAX_KEYS} keys: change keys by hand")
+            raise UserError(f"nodes hold the limit of {MAX_KEYS} keys: change keys by hand")
         members = choose_members(self._dispatcher, request.leave_out, request.trust, self._clock())
         named = {name(address): fingerprint(key) for address, key in sorted(members.items())}
         if request.confirmed is not None:
