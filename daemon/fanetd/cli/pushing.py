@@ -66,6 +66,8 @@ def _read_whole(file: Path) -> bytes:
     from fanetd.inference.admission import open_model
     from fanetd.inference.loading import read_model
 
+    if file.suffix.lower() == ".json":
+        raise UserError(f"{file}: a Q-table cannot be pushed. Give it to each node as `model`")
     content = read_model(file)
     try:
         open_model(content)

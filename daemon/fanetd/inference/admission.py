@@ -67,7 +67,7 @@ def check_card(model: OnnxModel, kind: ModelKind) -> None:
         raise Refused("bad-card", f"its card cannot be read: {error}") from None
     assert card
     if card.kind != kind.name:
-        raise Refused("other-kind", f"it is a {card.kind} model, not a {kind.name} model")
+        raise Refused("other-kind", f"its kind is {card.kind}, not {kind.name}")
     if card.features != kind.features:
         odd = ", ".join(sorted(set(card.features) ^ set(kind.features))) or "their order"
         raise Refused("other-features", f"its features and this version's differ in {odd}")

@@ -141,6 +141,11 @@ def test_a_command_asks_for_the_station_though_one_that_was_killed_has_left_its_
     assert "start `fanetd ground`" in result.stderr
 
 
+def test_a_push_of_a_q_table_says_what_to_do_instead():
+    result = CliRunner().invoke(fanetd, ["model", "push", "qtable.json", "--ground-key=none"])
+    assert "a Q-table cannot be pushed" in result.stderr
+
+
 def test_the_example_configuration_is_valid():
     config = load_ground_config(SYSTEMD / "ground.toml", {"key_file": "swarm.key"})
     assert config.page.host == "127.0.0.1" and config.ground_nodes
