@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 from fanetd.cli.run import run
@@ -62,6 +63,12 @@ def test_flags_override_the_file_and_absent_flags_do_not(tmp_path):
 def test_a_wrong_flag_is_not_blamed_on_the_file(tmp_path):
     with pytest.raises(UserError, match=r"^the command line: .*`system_id`"):
         load(tmp_path, BASE, "--system-id=300")
+
+
+@pytest.mark.parametrize("position", ["51.5,-0.12", "51,5,-0,12,35", "51.5N,0.12W,35"])
+def test_a_position_that_is_not_three_numbers_is_shown_an_example(tmp_path, position):
+    with pytest.raises(click.BadParameter, match="give LAT,LON,ALT"):
+        load(tmp_path, BASE, f"--position={position}")
 
 
 def test_paths_in_a_file_are_relative_to_it_and_those_in_flags_are_not(tmp_path):

@@ -106,6 +106,8 @@ def test_keygen_keeps_the_ground_key_out_of_the_swarm_key(tmp_path):
         assert Keyring(tmp_path / name, None).ground_key == ground_public_key(secret)
         assert secret.hex() not in (tmp_path / name).read_text()
     assert "never overwritten" in run("keygen", tmp_path / "a.key").stderr
+    refusal = run("keygen", tmp_path / "a.key", "--ground-key", tmp_path / "unwanted.key")
+    assert "never overwritten" in refusal.stderr and not (tmp_path / "unwanted.key").exists()
     with pytest.raises(UserError, match="must stay on the ground"):
         read_keys(ground)
 

@@ -22,6 +22,8 @@ def keygen(path: Path, ground_key: Path | None) -> None:
     if ground_key:
         if ground_key.resolve() == path.resolve():
             raise UserError("the ground's key needs a file of its own")
+        if os.path.lexists(path):  # before a ground key is made that would match no swarm
+            raise UserError(f"{path} exists, and a key is never overwritten")
         content[keys.GROUND_PUBLIC] = [ground_public_key(_ground_secret(ground_key))]
     keys.write_key_file(path, content)
     click.echo(f"Wrote {path}. Copy it to every node, and keep it secret.", err=True)

@@ -8,10 +8,13 @@ import click
 
 
 def _parse_position(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else [float(part) for part in text.split(",")]
+        latitude, longitude, altitude = map(float, text.split(","))
     except ValueError:
         raise click.BadParameter("give LAT,LON,ALT, such as 51.5,-0.12,35") from None
+    return [latitude, longitude, altitude]
 
 
 @click.command()
