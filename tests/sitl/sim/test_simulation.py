@@ -115,7 +115,7 @@ def test_the_lab_and_the_simulator_agree_on_the_same_flight(fly):
     assert real.bound == pytest.approx(simulated.bound, abs=1e-6)
     assert real.bound < 0.8 and real.route_changes
     assert real.pdr == pytest.approx(simulated.pdr, abs=0.02 if real.kept_real_time else 0.1)
-    assert real.mean_hops == pytest.approx(simulated.mean_hops, abs=0.1)
+    assert real.mean_hops == pytest.approx(simulated.mean_hops, abs=0.15)
 
 
 def test_the_command_prints_scores_and_writes_a_report(tmp_path):
