@@ -1,6 +1,8 @@
 """Swarm tests with pytest. Enable with `pytest_plugins = ["fanetd_sitl.testing"]`.
 
 docs/swarm-tests.md is the manual.
+
+PYTEST_DONT_REWRITE: it has no assertions, and pytest would warn a file that imports it as well.
 """
 
 from collections.abc import Callable, Iterator
