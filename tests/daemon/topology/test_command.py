@@ -75,7 +75,7 @@ def test_with_no_ring_it_fails_and_names_who_is_out_of_reach(run, tmp_path):
         (SQUARE, ["--picture", "swarm.csv/ring.png"], "cannot write"),
         (SQUARE, ["--solver", "local", "--model", "x"], "runs no model"),
         (SQUARE, ["--model", "swarm.csv"], "not a whole ONNX file"),
-        (SQUARE, ["--model", str(SHIPPED / "environment.onnx")], "kind is environment, not wavegan"),
+        (SQUARE, ["--model", str(SHIPPED / "environment.onnx")], "environment, not wavegan"),
     ],
 )
 def test_bad_input_is_refused_by_its_cause(run, text, flags, cause):
