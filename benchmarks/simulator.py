@@ -81,7 +81,7 @@ def scale(out):
             *("Simulator CPU, s/s", "A real daemon's share of a core"),
         ]
     ]
-    for drones, rate in ((10, 1), (30, 1), (100, 1), (100, 3), (100, 10), (250, 1)):
+    for drones, rate in ((10, 1), (30, 1), (100, 1), (100, 3), (100, 5), (100, 10), (250, 1)):
         side = round(500 * (drones / 10) ** 0.5)
         changes = {"area_m": [side, side, 250], "traffic": {"packets_per_s": rate}, "seconds": 70}
         scenario = load_scenario("rural", drones=drones, **changes)
