@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from fanetd.errors import UserError
 from fanetd_models import runs
 from fanetd_models.dqn.learner import Learner
-from fanetd_models.dqn.memory import candidate_space
+from fanetd_models.dqn.observations import candidate_space
 from fanetd_models.dqn.settings import DqnSettings
 
 SETTINGS = DqnSettings(

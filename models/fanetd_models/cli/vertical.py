@@ -9,6 +9,13 @@ from fanetd_models.cli.options import with_options
 from fanetd_models.vertical.settings import SHIPPED
 from fanetd_sitl.cli import common
 
+SCORES = {
+    "joules_per_delivery": ("Energy per delivery", "{:.1f} J"),
+    "link_breakage": ("Hops broken", "{:.1%}"),
+    "lifetime_s": ("Lifetime", "{:.1f} s"),
+    "delivered": ("Packets delivered", "{:,.0f}"),
+}
+
 
 @click.command()
 @click.option(
@@ -43,5 +50,5 @@ def vertical(policy: str, out: Path, as_json: bool, **options: Any) -> None:
     if as_json:
         click.echo(msgspec.json.encode({"model": str(path), "card": card}))
     else:
-        rows = [[key, str(value)] for key, value in card.evaluation.items()]
+        rows = [[label, form.format(card.evaluation[key])] for key, (label, form) in SCORES.items()]
         click.echo(f"{format_table([['On 100 nodes', 'Mean'], *rows])}\n\nModel: {path}")

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from msgspec import Struct
 
-from fanetd_models.dqn.memory import Observation, ReplayMemory
+from fanetd_models.dqn.memory import ReplayMemory
+from fanetd_models.dqn.observations import Observation
 from fanetd_models.dqn.settings import DqnSettings
 from fanetd_models.runs import Trainee
 

@@ -15,7 +15,7 @@ from fanetd.core.node import IP_AND_UDP_BYTES
 from fanetd.core.policies.base import Candidates
 from fanetd.core.policies.dqn import Dqn
 from fanetd.core.policies.features import NEXT_HOP, describe
-from fanetd_models.dqn.memory import Observation, candidate_space
+from fanetd_models.dqn.observations import Observation, candidate_space
 from fanetd_models.next_hop.worlds import random_flight
 from fanetd_sitl.addressing import FIRST_ADDRESS
 from fanetd_sitl.scenarios.schema import Scenario

@@ -12,7 +12,7 @@ from fanetd.core.protocols.vertical.features import FEATURES, features
 from fanetd.core.protocols.vertical.graph import UNREACHABLE
 from fanetd.core.protocols.vertical.planner import Planner
 from fanetd.core.protocols.vertical.survey import EPOCH_S, Survey
-from fanetd_models.dqn.memory import Observation, candidate_space
+from fanetd_models.dqn.observations import Observation, candidate_space
 from fanetd_sitl.snapshots.life import EMPTY_SHARE, PLANE_RANGES_M, UNIFORM_RANGES_M, Setting
 from fanetd_sitl.snapshots.swarm import SteppedSwarm
 from fanetd_sitl.snapshots.traffic import Tally, carry

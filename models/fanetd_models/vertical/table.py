@@ -7,7 +7,7 @@ import torch
 
 from fanetd.core.protocols.vertical.features import FEATURES
 from fanetd_models.dqn.learner import Env
-from fanetd_models.dqn.memory import Observation
+from fanetd_models.dqn.observations import Observation
 from fanetd_models.dqn.settings import DqnSettings
 
 BINS = 5
