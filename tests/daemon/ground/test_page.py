@@ -74,6 +74,15 @@ async def test_the_page_shows_the_swarm_and_admits_when_it_is_stale(site, page):
     await page.set_viewport_size({"width": 390, "height": 800})
     assert await page.evaluate("document.documentElement.scrollWidth") <= 390
 
+    crowd = site.picture()
+    plain = crowd["nodes"][1] | {"cut_off_in_s": None}
+    crowd["nodes"] += [plain | {"address": f"10.77.0.{each}"} for each in range(10, 50)]
+    await page.route("**/swarm.json", lambda route: route.fulfill(json=crowd))
+    await expect(page.locator("#map .node")).to_have_count(43)
+    await expect(page.locator("#map .node text")).to_have_text([".1", ".2", ".3"])
+    await expect(page.locator("#map .node").last).to_have_attribute("data-address", "10.77.0.3")
+    await page.unroute("**/swarm.json")
+
     drone.cancel()
     await expect(page.locator("#map .node.stale")).to_contain_text("s ago")
     await expect(page.locator("#map .path")).to_have_count(0)

@@ -106,7 +106,7 @@ def test_a_restarted_router_takes_its_place_again():
 
 
 def test_moving_drones_send_most_traffic_by_the_ring_and_lose_little():
-    result = Simulation("ring", seed=101).run()
+    result = Simulation(load_scenario("ring", seconds=50), seed=101).run()
     assert result.ring_share > 0.8 and result.pdr > 0.99 and result.longest_outage_s <= 0.5
 
 
