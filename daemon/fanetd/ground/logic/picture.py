@@ -8,12 +8,12 @@ import numpy as np
 import pymap3d
 
 from fanetd.ground.logic.dispatcher import Dispatcher
-from fanetd.ground.logic.forecast import HORIZON_S, learned_range
+from fanetd.ground.logic.forecast import AHEAD_S, HORIZON_S, learned_range
 from fanetd.ground.logic.report import ModelReport
 from fanetd.ground.logic.sighting import Sighting
 
 VERSION = 1
-PATH_AHEAD_S = np.arange(0, HORIZON_S + 1, 3)
+PATH_AHEAD_S = AHEAD_S[::3]
 LOW_BATTERY_PERCENT = 20
 
 Degrees = tuple[float, float, int]
