@@ -64,7 +64,8 @@ def test_at_40_drones_nothing_beats_exact_and_the_network_helps_the_beam():
         gaps[name] = np.array([*map(total, swarms, rings)]) / least - 1
         assert gaps[name].min() > -1e-9
     assert gaps["local"].mean() < 0.005
-    assert gaps["wavegan"].mean() < min(0.07, gaps["beam"].mean(), gaps["greedy"].mean())
+    assert np.median(gaps["wavegan"]) < 0.005  # its rare bad rings make a mean of eight luck
+    assert gaps["wavegan"].mean() < min(gaps["beam"].mean(), gaps["greedy"].mean()) / 2
 
 
 @pytest.mark.parametrize("name", MOST_DRONES)
