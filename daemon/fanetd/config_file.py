@@ -5,8 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from fanetd.errors import LaterFormat
-from fanetd.files import read_toml
+from fanetd.files import read_toml, refuse_later_version
 
 VERSION = 1
 
@@ -14,10 +13,7 @@ VERSION = 1
 def read_config_file(path: Path, path_keys: Collection[str]) -> dict[str, Any]:
     """Its values, unchecked. Files that it names are found from its own folder."""
     values = read_toml(path)
-    if isinstance(version := values.get("version"), int) and version > VERSION:
-        raise LaterFormat(
-            f"{path} has `version` {version}, and this fanetd reads version {VERSION}"
-        )
+    refuse_later_version(values.get("version"), VERSION, path)
     for key, value in values.items():
         if value and isinstance(value, str):
             expanded = os.path.expanduser(value)  # noqa: PTH111 (Path's own can raise)

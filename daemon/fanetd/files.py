@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fanetd.errors import UserError
+from fanetd.errors import LaterFormat, UserError
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ def _reword(message: str, schema: type) -> str:
 def refuse_later_version(found: object, known: int, source: object) -> None:
     """Before anything else in a file is judged, since a later format may have other keys."""
     if isinstance(found, int) and found > known:
-        raise UserError(
+        raise LaterFormat(
             f"{source} is version {found} of its format, and this fanetd reads version {known}: "
             "upgrade fanetd"
         )

@@ -41,10 +41,6 @@ def new_key() -> bytes:
     return secrets.token_bytes(KEY_BYTES)
 
 
-def write_key(path: Path) -> None:
-    write_key_file(path, {SWARM: [new_key()]})
-
-
 def read_keys(path: Path) -> list[bytes]:
     """The swarm keys in a file. The first seals, and any opens."""
     return ring_of(read_swarm_file(path))

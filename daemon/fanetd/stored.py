@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fanetd.errors import LaterFormat
-from fanetd.files import read_text
+from fanetd.files import read_text, refuse_later_version
 
 T = TypeVar("T")
 
@@ -18,8 +17,7 @@ def read_stored(path: Path, schema: type[T], limit: int, version_key: str = "ver
     text = read_text(path, limit)
     try:
         version = msgspec.json.decode(text, type=dict[str, Any]).get(version_key)
-        if isinstance(version, int) and version > VERSION:
-            raise LaterFormat(f"{path} is in format {version}, and this fanetd reads {VERSION}")
+        refuse_later_version(version, VERSION, path)
         return msgspec.json.decode(text, type=schema)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(error) from None

@@ -27,7 +27,7 @@ def load(tmp_path, text, *flags):
         ("intreface = 'x'", "no key `intreface`"),
         ("port = 70000", "`port`"),
         ("port = '6737'", "`port`"),
-        ("novelty = 1\nversion = 2", "`version` 2, and this fanetd reads version 1"),
+        ("novelty = 1\nversion = 2", "is version 2 of its format"),
         ("[routing]\nmavlink = 'tcp:127.0.0.1:1'", "it belongs above the first [table]"),
         pytest.param("port = " + "9" * 5000, "not valid TOML", id="endless number"),
         pytest.param("a." * 100_000 + "a = 1", "nested too deeply", id="endless key"),

@@ -8,7 +8,8 @@ from fanetd import keys
 from fanetd.cli import fanetd
 from fanetd.errors import UserError
 from fanetd.ground.logic.orders import ground_public_key
-from fanetd.keys import Keyring, read_keys, write_key
+from fanetd.keys import Keyring, read_keys
+from key_files import write_key
 
 NEW = b"n" * 32
 

@@ -18,7 +18,7 @@ from fanetd.host import nl80211
 from fanetd.host.control import ask
 from fanetd.host.installation import SHIPPED
 from fanetd.host.stations import Outcomes
-from fanetd.keys import write_key
+from fanetd.keys import SWARM, new_key, write_key_file
 
 FANETD = f"{sys.executable} -m fanetd"
 AWAY = "ip netns exec away "
@@ -68,7 +68,7 @@ def radio_findings(interface):
 
 
 def see_daemons(seen):
-    write_key(Path("/run/key"))
+    write_key_file(Path("/run/key"), {SWARM: [new_key()]})
     daemons = start_daemon("wlan0"), start_daemon("wlan1", AWAY)
     wait_until(Path("/run/wlan0/control.sock").exists)
     wait_until(lambda: b"via" in sh("ip route show proto 197"))

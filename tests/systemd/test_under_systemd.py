@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from containers import boot, wait_until
-from fanetd.keys import write_key
+from key_files import write_key
 from packages import run
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("debootstrap", "systemd-nspawn", "ip", "pgrep")]

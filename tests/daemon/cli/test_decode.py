@@ -14,8 +14,9 @@ from fanetd.config import DEFAULT_PORT
 from fanetd.core.wire.gate import Gate
 from fanetd.core.wire.sections import PROBE, REPORTS
 from fanetd.errors import UserError
-from fanetd.keys import read_keys, write_key
+from fanetd.keys import read_keys
 from fanetd.recorder.datagrams import read_datagrams
+from key_files import write_key
 
 SENDER, RECEIVER = 0x0A4D0001, 0x0A4D0002
 LINK_HEADERS = {

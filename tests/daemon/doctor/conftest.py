@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from fanetd.keys import write_key
 from fanetd_sitl.lab.environment import lab_environment
+from key_files import write_key
 
 HEALTHY = """
 ip link add wlan0 type veth peer air

@@ -7,7 +7,7 @@ import pytest
 from fanetd.core.wire import envelope
 from fanetd.doctor import running
 from fanetd.doctor.node import Daemon, Node
-from fanetd.keys import write_key
+from key_files import write_key
 
 pytestmark = pytest.mark.needs("ip")
 

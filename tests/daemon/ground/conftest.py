@@ -16,8 +16,9 @@ import pytest
 from desk_swarm import standing, status_of
 from fanetd.ground.settings import Mqtt
 from fanetd.ground.uplink import Uplink
-from fanetd.keys import Keyring, write_key
+from fanetd.keys import Keyring
 from fanetd_sitl.lab.peers import search_path
+from key_files import write_key
 
 
 class Site:

@@ -12,7 +12,8 @@ from fanetd.ground.logic import orders
 from fanetd.ground.logic.channel import GROUND, Channel
 from fanetd.ground.logic.membership import choose_members
 from fanetd.ground.logic.report import KeyReport, read_report
-from fanetd.keys import Keyring, read_keys, write_key
+from fanetd.keys import Keyring, read_keys
+from key_files import write_key
 
 
 def rotate(desk, leave_out=(), trust=(), allow_unsaved=False):

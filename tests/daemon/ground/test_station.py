@@ -19,7 +19,7 @@ from fanetd.cli import fanetd
 from fanetd.ground import broker
 from fanetd.ground.config import load_ground_config
 from fanetd.host.control import socket_address
-from fanetd.keys import write_key
+from key_files import write_key
 
 SYSTEMD = Path(__file__).parents[3] / "systemd"
 
@@ -160,7 +160,7 @@ def test_the_example_configuration_is_valid():
         ('nodes = ["x"]\nmqtt.host = "127.0.0.1"', "`nodes` must be IPv4"),
         ('mqtt.host = "127.0.0.1"\nrepublish.host = "10.77.0.1"', "must be loopback"),
         ('mqtt.host = "127.0.0.1"\nrepublish.host = "localhost"', "a port of its own"),
-        ('mqtt.host = "127.0.0.1"\nstate_dir = "."', "roster.json is in format 2"),
+        ('mqtt.host = "127.0.0.1"\nstate_dir = "."', "roster.json is version 2"),
     ],
 )
 def test_bad_configuration_is_named(tmp_path, text, complaint):

@@ -56,7 +56,7 @@ def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(file := tmp_path / "courier.db")) as database:
         database.execute("PRAGMA user_version = 2")
     before = file.read_bytes()
-    with pytest.raises(UserError, match="in format 2"):
+    with pytest.raises(UserError, match="is version 2"):
         read(tmp_path)
     assert file.read_bytes() == before
 

@@ -116,7 +116,7 @@ async def test_models_saved_by_a_later_version_are_left_alone(boot, tmp_path):
         (folder / name).write_text(text)
     async with boot() as (keeper, flown):
         await keeper.adopt(A)
-        assert flown[-1].content == A and "is in format 2" in keeper.warnings()[0]
+        assert flown[-1].content == A and "is version 2" in keeper.warnings()[0]
     assert {path.name: path.read_text() for path in folder.iterdir()} == later
 
 

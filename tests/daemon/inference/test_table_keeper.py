@@ -47,7 +47,7 @@ def test_a_table_of_a_later_version_is_named_and_left_alone(tmp_path):
     (saved := tmp_path / "qtable.json").write_text('{"format": 2}')
     keeper = TableKeeper(None, tmp_path)
     keeper.save()
-    assert "is in format 2" in keeper.warnings()[0] and saved.read_text() == '{"format": 2}'
+    assert "is version 2" in keeper.warnings()[0] and saved.read_text() == '{"format": 2}'
 
 
 def test_a_disk_that_cannot_be_written_is_a_warning(tmp_path):

@@ -13,8 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from fanetd.cli import fanetd
 from fanetd.core.prefixes import REFRESH_S
-from fanetd.keys import SWARM, new_key, read_keys, write_key, write_key_file
+from fanetd.keys import SWARM, new_key, read_keys, write_key_file
 from fanetd_sitl.testing import start_swarm
+from key_files import write_key
 from swarm_tools import FANETD, NO_AUTOPILOT, QUIET, TRIO, Stream, host_state, our_routes
 
 pytestmark = pytest.mark.needs("ip")

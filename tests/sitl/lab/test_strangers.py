@@ -5,9 +5,9 @@ import socket
 import pytest
 
 from fanetd.config import DEFAULT_PORT
-from fanetd.keys import write_key
 from fanetd_sitl.addressing import INTERFACE, link_address
 from fanetd_sitl.lab.ethernet import udp_port
+from key_files import write_key
 
 pytestmark = pytest.mark.needs("ip")
 

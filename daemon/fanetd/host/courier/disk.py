@@ -16,6 +16,7 @@ from fanetd.core.outputs import Save
 from fanetd.core.services.courier.ledger import Ranges
 from fanetd.core.services.courier.parcels import Parcel
 from fanetd.errors import UserError
+from fanetd.files import refuse_later_version
 
 log = logging.getLogger(__name__)
 
@@ -99,8 +100,7 @@ class Disk:
         database = self._database = sqlite3.connect(self.path, timeout=1)
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version not in (0, VERSION):
-            raise UserError(f"{self.path} is in format {version}, and this fanetd reads {VERSION}")
+        refuse_later_version(version, VERSION, self.path)
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")
         if version == 0:
