@@ -8,7 +8,7 @@ import click
 
 from fanetd.errors import UserError
 from fanetd.ground.config import STATE_FOLDER
-from fanetd.host.control import ask
+from fanetd.host.control import NobodyListens, ask
 from fanetd.keys import read_ground_secret
 
 POLL_EVERY_S = 0.3
@@ -41,9 +41,7 @@ def secret_of(ground_key: Path) -> str:
 def ask_station(state_dir: Path, request: dict[str, Any]) -> Any:
     try:
         return ask(state_dir, request)
-    except UserError as error:
-        if not isinstance(error.__context__, FileNotFoundError | ConnectionRefusedError):
-            raise
+    except NobodyListens:
         raise UserError(
             f"no ground station is listening in {state_dir}: "
             "start `fanetd ground`, and give both commands the same --state-dir"
