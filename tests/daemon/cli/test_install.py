@@ -30,7 +30,7 @@ def root(tmp_path):
 
 def test_an_image_gets_every_file_its_users_and_the_command(root):
     files = [path for path in root.rglob("*") if not path.is_symlink() and path.is_file()]
-    installed = {path.read_bytes(): path for path in files}
+    installed = {path.read_bytes(): path for path in files if "shadow" not in path.name}
     left_out = [each.name for each in SHIPPED.iterdir() if each.read_bytes() not in installed]
     assert left_out == ["no-credentials.conf"]
     assert "fanetd-ground:" in (root / "etc/passwd").read_text()

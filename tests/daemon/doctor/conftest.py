@@ -33,7 +33,8 @@ def machine(tmp_path):
     environment["PATH"] = f"{programs}:{environment['PATH']}"
     # A /run of its own keeps the host's services, such as NetworkManager, out of sight.
     isolated = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
-    isolated += ["--map-root-user"] if os.geteuid() else []
+    # In two steps, or the new network's files in /proc would belong to nobody.
+    isolated = ["unshare", "--map-root-user", *isolated] if os.geteuid() else isolated
 
     def run(script):
         return subprocess.run(

@@ -53,3 +53,10 @@ def test_a_rule_that_cannot_be_worked_out_is_only_a_note(machine):
     done = machine("iptables -A FORWARD -m limit --limit 5/s -j DROP; doctor --json")
     (found,) = [each for each in json.loads(done.stdout)["findings"] if each["check"] == "firewall"]
     assert (found["name"], found["level"], done.returncode) == ("firewall-forward", "note", 0)
+
+
+def test_legacy_rules_that_cannot_be_read_are_not_called_ok(machine):
+    hide = "iptables-legacy -P INPUT DROP; chmod 0 /proc/net/ip_tables_names"
+    done = machine(f"{hide}; setpriv --bounding-set=-dac_override,-dac_read_search doctor --json")
+    (found,) = [each for each in json.loads(done.stdout)["findings"] if each["check"] == "firewall"]
+    assert found["name"] == "firewall-unchecked"

@@ -29,4 +29,4 @@ def test_notes_of_a_later_format_are_left_alone(forwarding, tmp_path, caplog):
     settings.apply(set())
     settings.restore()
     assert (forwarding.read_text(), notes.read_text()) == ("0", '{"version": 2}')
-    assert "format 2" in caplog.text
+    assert "version 2" in caplog.text

@@ -64,6 +64,7 @@ def test_a_one_way_link_is_not_used_and_status_says_why(fly):
 
 
 @pytest.mark.needs("nft")
+@pytest.mark.skipif(os.geteuid() != 0, reason="the kernel lets only root rewrite packets with nft")
 def test_the_manuals_recipe_carries_mavlink_through_saturating_video(fly, tmp_path):
     swarm = fly("chain", **TRIO)
     drone, ground = swarm[0], swarm[2]

@@ -1,6 +1,8 @@
 """Checks that the firewall lets hellos in and out, and lets this node relay."""
 
+import os
 from ipaddress import IPv4Network
+from pathlib import Path
 from typing import NamedTuple
 
 from fanetd.core.node import Interface
@@ -17,6 +19,7 @@ EVERYONE = IPv4Network("255.255.255.255")
 MAVLINK_PORT = 14550
 # Both back ends can hold rules at once. An old system has only the plain name, for the legacy one.
 IPTABLES_NFT, IPTABLES_LEGACY, IPTABLES = "iptables-nft", "iptables-legacy", "iptables"
+LEGACY_TABLES = Path("/proc/net/ip_tables_names")  # it takes more than CAP_NET_ADMIN to read
 
 
 class Need(NamedTuple):
@@ -28,10 +31,10 @@ class Need(NamedTuple):
 
 
 def check_firewall(node: Node) -> Findings:
-    if not is_net_admin():
-        problem = "this user may not read the firewall's rules"
+    if not is_net_admin() or (LEGACY_TABLES.exists() and not os.access(LEGACY_TABLES, os.R_OK)):
+        problem = "this user may not read all of the firewall's rules"
         yield note("firewall-unchecked", problem, "run the doctor with sudo")
-    elif interface := usable_interface(node.config):
+    if is_net_admin() and (interface := usable_interface(node.config)):
         listed, saved = output_of(NFT, "--json", "list", "ruleset"), _saved_iptables()
         for need in _needs(interface, node.config.port):
             yield from _check_need(need, _tables(listed, saved, need.packet))
