@@ -29,8 +29,10 @@ UDP_PAYLOAD_AT = 42
 class RealHost:
     """Takes the place of one simulated host, and passes its frames to a real kernel."""
 
-    def __init__(self, index, port):
-        self.index, self.port = index, port
+    is_running = False  # as far as the simulator need know
+
+    def __init__(self, index, port, unused_node):
+        self.index, self.port, self.node = index, port, unused_node
 
     def receive(self, frame, now):
         to_all = frame.receiver == BROADCAST
@@ -58,7 +60,7 @@ def main(drones, side):
     simulation.hosts[real].halt(0)
     for host in simulation.hosts:
         host.node.set_keys(read_keys(node_folder(real) / "swarm.key"))
-    simulation.hosts[real] = RealHost(real, port)
+    simulation.hosts[real] = RealHost(real, port, simulation.hosts[real].node)
     simulation.run_until(1)  # loads the filter
 
     take_off, cpu_before = time.monotonic() - 1, None
