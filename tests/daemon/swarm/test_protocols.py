@@ -53,6 +53,7 @@ def test_traffic_crosses_three_hops_while_the_relay_changes(fly, tmp_path, proto
         status["routes"]
     )
     if protocol == "vertical":  # it would also route without `fanetd ground`
-        assert swarm[FAR].status()["protocol_state"]["Assignment"].startswith("4 routes")
+        assignment = swarm[FAR].status()["protocol_state"]["Assignment"]
+        assert assignment.startswith(("4 routes", "3 routes"))  # drone 1 is just leaving the swarm
     result = swarm.land()
     assert result.pdr > 0.6 and result.mean_hops >= 3
