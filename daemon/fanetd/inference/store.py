@@ -52,9 +52,10 @@ class Store:
         """`contents` need only hold the models that may not be on the disk yet."""
         try:
             self.pushed()
-        except UserError as error:  # a damaged index is of use to nobody, and is replaced
-            if isinstance(error, LaterFormat):
-                raise
+        except LaterFormat:
+            raise
+        except UserError:
+            pass  # a damaged index is of use to nobody, and is replaced
         make_folder(self._folder)
         for name in contents.keys() & pushed:
             write_atomically(self._path(name), contents[name])
